@@ -1,0 +1,46 @@
+"""Array types, and buffers laid out for vector loads."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+Array: TypeAlias = NDArray[Any]
+Matrix: TypeAlias = Any
+"""A 2-D array, or a SciPy CSR array with sorted indices and no duplicates."""
+
+CACHE_LINE = 64
+
+# Casts for compiled code. An unsigned index spares the test for a negative one.
+int64: Callable[[Any], int] = np.int64  # type: ignore[assignment]
+uint64: Callable[[Any], int] = np.uint64  # type: ignore[assignment]
+
+
+class Csr(NamedTuple):
+    """A CSR matrix as compiled code sees it."""
+
+    data: Array
+    indices: Array
+    indptr: Array
+    n_columns: int
+
+
+def as_csr(X: Matrix) -> Csr:
+    return Csr(X.data, X.indices, X.indptr, X.shape[1])
+
+
+def dense(X: Matrix) -> Array:
+    return np.ascontiguousarray(X.toarray()) if hasattr(X, "toarray") else np.asarray(X)
+
+
+def round_up(count: int, multiple: int) -> int:
+    return -(-count // multiple) * multiple
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> Array:
+    """Zeros that start on a cache line, so that no vector load straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, raw, -raw.ctypes.data % CACHE_LINE)

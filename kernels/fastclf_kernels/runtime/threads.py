@@ -1,0 +1,171 @@
+"""One small pool of threads, in which the caller works too.
+
+Work is cut into spans from its size alone, and results come back in order, so an answer has the
+same bits on any number of threads. The pool survives forks, nesting, concurrent callers and Ctrl-C,
+which Numba's own threading layers do not.
+"""
+
+import contextlib
+import functools
+import operator
+import os
+import queue
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+import joblib
+
+from fastclf_kernels.runtime.arrays import Array, round_up
+from fastclf_kernels.runtime.blas import native_pools
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Waking a worker takes about 50 µs, so a shorter span is not worth handing over.
+_SHORTEST_SPAN_NS = 150_000
+# Ctrl-C is noticed between spans.
+_LONGEST_SPAN_NS = 100_000_000
+
+_n_jobs: ContextVar[int | None] = ContextVar("n_jobs", default=None)
+
+
+@contextlib.contextmanager
+def thread_limit(n_jobs: int | None) -> Iterator[None]:
+    """Use `n_jobs` threads in this block: -1 is every granted core, and -2 all but one."""
+    token = _n_jobs.set(_n_jobs.get() if n_jobs is None else n_jobs)
+    try:
+        yield
+    finally:
+        _n_jobs.reset(token)
+
+
+def thread_count() -> int:
+    """How many threads a job that starts here may use."""
+    n_jobs = _n_jobs.get() or -1
+    return n_jobs if n_jobs > 0 else max(1, _granted_cores() + 1 + n_jobs)
+
+
+def spans(n_items: int, item_ns: float, multiple: int = 1, most: int = 32) -> list[tuple[int, int]]:
+    """Cut `range(n_items)` into (start, stop) pairs, given a rough cost per item in nanoseconds.
+
+    Each start is a multiple of `multiple`. There are at most `most` spans, unless one would
+    then run for too long to interrupt.
+    """
+    total_ns = n_items * item_ns
+    if total_ns < 2 * _SHORTEST_SPAN_NS:
+        return [(0, n_items)]
+    count = int(max(min(total_ns / _SHORTEST_SPAN_NS, most), total_ns / _LONGEST_SPAN_NS, 1))
+    count = 1 << (count.bit_length() - 1)  # a power of two shares out evenly on most machines
+    length = round_up(-(-n_items // count), multiple)
+    return [(start, min(start + length, n_items)) for start in range(0, n_items, length)]
+
+
+def map_spans(
+    task: Callable[[int, int], Result],
+    n_items: int,
+    item_ns: float,
+    multiple: int = 1,
+    most: int = 32,
+) -> list[Result]:
+    """The results of `task(start, stop)` for each of the `spans`, in order."""
+    if n_items * item_ns < 2 * _SHORTEST_SPAN_NS:
+        return [task(0, n_items)]
+    return map_tasks(lambda span: task(*span), spans(n_items, item_ns, multiple, most))
+
+
+def sum_spans(
+    task: Callable[[int, int], Array],
+    n_items: int,
+    item_ns: float,
+    multiple: int = 1,
+    most: int = 32,
+) -> Array:
+    """The sum of the new arrays that `task` returns for the `spans`. At most `most` are held."""
+    pairs = spans(n_items, item_ns, multiple, most)
+    waves = (pairs[at : at + most] for at in range(0, len(pairs), most))
+    parts = (part for wave in waves for part in map_tasks(lambda span: task(*span), wave))
+    return functools.reduce(operator.iadd, parts)
+
+
+def map_tasks(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """The results of `task(item)` for each item, in order. Nested calls run inline."""
+    n_helpers = min(len(items), thread_count()) - 1 if len(items) > 1 else 0
+    if n_helpers == 0:
+        return [task(item) for item in items]
+
+    results: list[Any] = [None] * len(items)
+    todo = iter(range(len(items)))  # taking from it is atomic
+    started: list[threading.Lock] = []
+    errors: list[BaseException] = []
+
+    def work() -> None:
+        with thread_limit(1):
+            for i in todo:
+                results[i] = task(items[i])
+
+    def cancel() -> None:
+        deque(todo, maxlen=0)
+
+    def assist() -> None:
+        with (running := threading.Lock()):
+            started.append(running)
+            try:
+                work()
+            except BaseException as error:
+                errors.append(error)
+                cancel()
+
+    try:
+        _pool.submit(assist, n_helpers)
+        work()
+    finally:
+        cancel()
+        for running in started:  # a helper that starts later finds nothing to do
+            with running:
+                pass
+    if errors:
+        raise errors[0]
+    return results
+
+
+def _granted_cores() -> int:
+    """What affinity, cgroups, OMP_NUM_THREADS, threadpoolctl and joblib leave to this thread."""
+    in_thread = threading.current_thread() is not threading.main_thread()
+    if in_thread and joblib.parallel.get_active_backend()[0].nesting_level:
+        return 1
+    return int(min([_pool.n_cores, *(pool.num_threads for pool in native_pools("openmp"))]))
+
+
+class _Pool:
+    def __init__(self) -> None:
+        self._jobs: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._n_workers = 0
+
+    @functools.cached_property
+    def n_cores(self) -> int:
+        return int(joblib.cpu_count())
+
+    def submit(self, job: Callable[[], None], copies: int) -> None:
+        while self._n_workers < copies:  # a race here only adds a spare worker
+            threading.Thread(target=self._serve, name="fastclf-worker", daemon=True).start()
+            self._n_workers += 1
+        for _ in range(copies):
+            self._jobs.put(job)
+
+    def _serve(self) -> None:
+        while True:
+            self._jobs.get()()
+
+
+def _replace_pool() -> None:
+    global _pool
+    _pool = _Pool()
+
+
+_pool = _Pool()
+
+if hasattr(os, "register_at_fork"):  # a child inherits none of the workers
+    os.register_at_fork(after_in_child=_replace_pool)
