@@ -42,7 +42,9 @@ extending.register_model(BlockType)(_BlockModel)
 def common_type(*kinds: Any) -> BlockType | None:
     """The type that operands broadcast to, if they do. Numbers take the blocks' precision."""
     blocks = [kind for kind in kinds if isinstance(kind, BlockType)]
-    if not blocks or not all(isinstance(kind, BlockType | types.Number) for kind in kinds):
+    if not blocks or not all(
+        isinstance(kind, BlockType | types.Number | types.Boolean) for kind in kinds
+    ):
         return None
     rows, lanes = max(kind.rows for kind in blocks), max(kind.lanes for kind in blocks)
     if any(kind.rows not in (1, rows) or kind.lanes not in (1, lanes) for kind in blocks):

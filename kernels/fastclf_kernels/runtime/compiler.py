@@ -10,6 +10,7 @@ import inspect
 import os
 import pickle
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, TypeVar, cast, overload
@@ -74,6 +75,11 @@ def compiled_methods(cls: Class) -> Class:
     return cls
 
 
+def compile_seconds() -> float:
+    """How long this process has spent compiling kernels, or loading them from the cache."""
+    return sum(_durations)
+
+
 def cpu_features() -> frozenset[str]:
     """The instruction-set extensions that compiled code may use, as LLVM names them."""
     listed = numba.config.CPU_FEATURES
@@ -87,6 +93,7 @@ def allow_vector_width(llvm_function: Any, bits: int) -> None:
         set.add(llvm_function.attributes, f'"{name}"="{bits}"')  # llvmlite refuses string keys
 
 
+_durations: list[float] = []
 _classes: dict[str, str] = {}
 _methods: dict[str, inspect.Signature] = {}
 
@@ -117,7 +124,9 @@ class _Kernel(registry.CPUDispatcher):
         """Compile for writable arrays, and let read-only ones share that code."""
         signature = tuple(_writable(kind) for kind in given)
         with global_compiler_lock:
+            start = time.perf_counter()
             entry_point = self.compile(signature)
+            _durations.append(time.perf_counter() - start)
             if given != signature and given not in self._aliases:
                 self._aliases.add(given)
                 self._insert([kind._code for kind in given], entry_point, False)

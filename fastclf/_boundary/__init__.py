@@ -1,0 +1,27 @@
+"""The input boundary: whatever users hold goes in, and what kernels can trust comes out.
+
+A clean ndarray passes in a microsecond or two and is not copied. Anything else goes through
+scikit-learn's validation. Compiled code checks no bounds, so every index that a user can influence
+is checked here. Nothing here writes to the caller's data.
+"""
+
+from fastclf._boundary.features import prediction_features, refuse_non_finite, training_features
+from fastclf._boundary.targets import (
+    ClassificationData,
+    class_columns,
+    classification_data,
+    regression_targets,
+)
+from fastclf._boundary.weights import class_weights, sample_weights
+
+__all__ = [
+    "ClassificationData",
+    "class_columns",
+    "class_weights",
+    "classification_data",
+    "prediction_features",
+    "refuse_non_finite",
+    "regression_targets",
+    "sample_weights",
+    "training_features",
+]

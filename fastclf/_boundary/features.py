@@ -1,0 +1,138 @@
+"""Feature matrices: C-ordered float32 or float64 arrays, or canonical CSR arrays of them."""
+
+from typing import Any, Literal
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import validate_data
+
+from fastclf_kernels.runtime import Array, Matrix
+from fastclf_kernels.scanning import all_below, all_finite
+
+Finite = bool | Literal["allow-nan"]
+
+MAX_ROWS = 2**31 - 1  # kernels keep row numbers in 32 bits
+_FLOATS = np.dtype(np.float64), np.dtype(np.float32)
+
+
+def training_features(estimator: Any, X: Any, *, finite: Finite = True) -> Matrix:
+    """Check `X` for `fit`, and record its width and column names on the estimator."""
+    if _is_clean(X):
+        estimator.n_features_in_ = X.shape[1]
+        vars(estimator).pop("feature_names_in_", None)
+    else:
+        X = _converted(estimator, X, reset=True)
+    if X.shape[0] > MAX_ROWS:
+        raise ValueError(f"X has {X.shape[0]:,} rows, and the limit is {MAX_ROWS:,}.")
+    refuse_non_finite(X, "X", finite)
+    return X
+
+
+def prediction_features(estimator: Any, X: Any, *, finite: Finite = True) -> Matrix:
+    """Check that the estimator is fitted, and that `X` has the columns that it was fitted on."""
+    require_fitted(estimator)
+    state = vars(estimator)
+    matches = _is_clean(X) and X.shape[1] == state.get("n_features_in_")
+    if not matches or "feature_names_in_" in state:
+        X = _converted(estimator, X, reset=False)
+    refuse_non_finite(X, "X", finite)
+    return X
+
+
+def require_fitted(estimator: Any) -> None:
+    if not estimator.__sklearn_is_fitted__():
+        raise NotFittedError(f"This {type(estimator).__name__} is not fitted yet: call fit first.")
+
+
+def refuse_non_finite(data: Matrix, name: str, finite: Finite = True) -> None:
+    """Raise, and say where, if a contiguous float array or a CSR array holds NaN or infinity."""
+    if not finite:
+        return
+    values = data if isinstance(data, np.ndarray) else data.data
+    if all_finite(values, finite == "allow-nan"):
+        return
+    bad = np.isinf(values) if finite == "allow-nan" else ~np.isfinite(values)
+    first = int(bad.argmax())
+    if values is data:
+        place = np.unravel_index(first, values.shape)
+    else:
+        place = np.searchsorted(data.indptr, first, side="right") - 1, data.indices[first]
+    what = "NaN" if np.isnan(values.flat[first]) else "infinity"
+    where = ", ".join(f"{axis} {i}" for axis, i in zip(("row", "column"), place, strict=False))
+    raise ValueError(f"Input {name} contains {what}, first at {where}.")
+
+
+def unmasked(data: Any, name: str) -> Any:
+    """Refuse masked entries, which conversion would silently replace by the values beneath."""
+    if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
+        raise ValueError(f"Input {name} has masked entries. Fill them in, or drop their rows.")
+    return data
+
+
+def plain(array: Array, dtype: Any = None) -> Array:
+    """The array as a base-class, aligned, C-ordered one, copied only if it must be."""
+    array = np.asarray(array, dtype, order="C")
+    return array if array.flags.aligned else array.copy()
+
+
+def _is_clean(X: Any) -> bool:
+    if type(X) is not np.ndarray or X.ndim != 2 or X.dtype not in _FLOATS or X.size == 0:
+        return False
+    flags = X.flags
+    return flags.c_contiguous and flags.aligned
+
+
+def _converted(estimator: Any, X: Any, reset: bool) -> Matrix:
+    if sp.issparse(X):
+        _check_structure(X)  # before SciPy's own conversions trust it
+    try:
+        X = validate_data(
+            estimator,
+            unmasked(X, "X"),
+            reset=reset,
+            accept_sparse="csr",
+            dtype=_FLOATS,
+            ensure_all_finite=False,
+        )
+    except (TypeError, ValueError) as error:
+        if column := _first_text_column(X):
+            raise ValueError(f"Column {column} of X is not numeric: {error}") from error
+        raise
+    return _canonical(X) if sp.issparse(X) else plain(X)
+
+
+def _first_text_column(X: Any) -> str | None:
+    """The quoted name of a data frame's first column that holds something other than numbers."""
+    for name in getattr(X, "columns", ()):
+        try:
+            np.asarray(X[name], np.float64)
+        except (TypeError, ValueError, LookupError):
+            return repr(name)
+    return None
+
+
+def _check_structure(X: Any) -> None:
+    if X.format not in ("csr", "csc") or X.ndim != 2:
+        return
+    n_major, n_minor = X.shape if X.format == "csr" else X.shape[::-1]
+    indptr = X.indptr
+    if not (
+        len(indptr) == n_major + 1
+        and indptr[0] == 0
+        and (indptr[1:] >= indptr[:-1]).all()
+        and indptr[-1] <= min(len(X.indices), len(X.data))
+        and all_below(X.indices[: indptr[-1]], n_minor)
+    ):
+        raise ValueError(f"Sparse X is corrupt: its indices do not fit its shape {X.shape}.")
+
+
+def _canonical(X: Any) -> Matrix:
+    """A CSR array with sorted, distinct indices. It shares the caller's buffers if it can."""
+    index_type = np.int32 if max(X.nnz, *X.shape) <= MAX_ROWS else np.int64
+    parts = plain(X.data[: X.nnz]), plain(X.indices[: X.nnz], index_type)
+    X = sp.csr_array((*parts, plain(X.indptr, index_type)), shape=X.shape)
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    return X

@@ -1,0 +1,76 @@
+"""Class labels of any type, as sorted classes and integer codes."""
+
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from fastclf._boundary.features import plain, refuse_non_finite, unmasked
+from fastclf_kernels.runtime import Array
+from fastclf_kernels.scoring.codes import Codes, to_codes
+from fastclf_kernels.scoring.counting import occurring
+
+
+def label_array(y: Any, name: str = "y") -> Array:
+    """Labels as a plain array of bools, numbers, dates or strings, with their values unchanged."""
+    labels = y.toarray() if sp.issparse(y) else np.asarray(unmasked(y, name))
+    if labels.dtype.kind == "T":
+        labels = labels.astype(object)
+    if labels.dtype.kind in "US" and isinstance(y, list | tuple):
+        _from_objects(np.array(y, object), name)  # NumPy would have made text of any numbers
+    elif labels.dtype == object:
+        labels = _from_objects(labels, name)
+    if labels.dtype.kind in "cV":
+        raise ValueError(f"Complex data not supported, nor records, but {name} is {labels.dtype}.")
+    return plain(labels, labels.dtype.newbyteorder("="))
+
+
+def label_codes(labels: Array, name: str) -> Codes:
+    """Code a non-empty vector from `label_array`."""
+    if labels.dtype.kind == "f":
+        is_native = labels.dtype in (np.float32, np.float64)
+        refuse_non_finite(plain(labels, None if is_native else np.float64), name)
+        _refuse_continuous(labels[:1000], name)  # before sorting millions of distinct values
+    elif labels.dtype.kind in "mM" and np.isnat(labels).any():
+        raise ValueError(f"Input {name} contains NaT, first at row {np.isnat(labels).argmax()}.")
+    codes = to_codes(plain(labels))
+    if labels.dtype.kind == "f":
+        _refuse_continuous(codes.candidates, name)
+    return codes
+
+
+def encode_labels(labels: Array, name: str = "y") -> tuple[Array, Array]:
+    """The sorted classes of a vector from `label_array`, and each label's int32 place in them."""
+    codes = label_codes(labels, name)
+    present, positions = occurring(codes), codes.positions(np.int32)
+    if len(present) < len(codes.candidates):
+        renumbered = np.searchsorted(present, np.arange(len(codes.candidates))).astype(np.int32)
+        positions = renumbered[positions]
+    return codes.candidates[present], positions
+
+
+def _refuse_continuous(values: Array, name: str) -> None:
+    if (is_fraction := values != np.floor(values)).any():
+        raise ValueError(
+            f"Unknown label type: {name} is continuous, with values such as "
+            f"{values[is_fraction][0]}, and classes must be discrete."
+        )
+
+
+def _from_objects(labels: Array, name: str) -> Array:
+    """Strings stay objects. Numbers get the dtype that holds them."""
+    items = labels.ravel().tolist()
+    kinds = set(map(type, items))
+    if any(all(issubclass(kind, text) for kind in kinds) for text in (str, bytes)):
+        return labels
+    if all(issubclass(kind, Real | np.bool_) for kind in kinds):
+        numbers = np.array(items).reshape(labels.shape)
+        lost_digits = numbers.dtype.kind == "f" and all(issubclass(k, Integral) for k in kinds)
+        return labels if lost_digits else numbers
+    for at, item in enumerate(items):
+        if item is None or (str(item) in ("nan", "<NA>", "NaT") and not isinstance(item, str)):
+            row = np.unravel_index(at, labels.shape or 1)[0]
+            raise ValueError(f"Input {name} contains NaN or a missing value, first at row {row}.")
+    found = ", ".join(sorted(kind.__name__ for kind in kinds))
+    raise ValueError(f"Unknown label type: {name} must be all numbers or all text, not {found}.")

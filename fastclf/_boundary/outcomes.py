@@ -1,0 +1,67 @@
+"""The arguments of metrics: true labels, and the predictions or scores to compare with them."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from fastclf._boundary.features import plain, refuse_non_finite, unmasked
+from fastclf._boundary.labels import label_array
+from fastclf_kernels.runtime import Array, Matrix
+
+
+def outcomes(y: Any, name: str) -> Matrix:
+    """A vector of labels, or a boolean matrix (CSR if it was sparse) that indicates many a row."""
+    if sp.issparse(y):
+        if y.ndim != 2 or y.shape[1] < 2:
+            raise TypeError(
+                f"Sparse {name} must be a multilabel indicator, with 2 columns or more."
+            )
+        labels = sp.csr_array(y, copy=True)
+        labels.sum_duplicates()
+    else:
+        labels = _squeezed(label_array(y, name), name)
+    if labels.ndim == 1:
+        return labels
+    values = labels.data if sp.issparse(labels) else labels
+    if values.dtype != bool and not (values.dtype.kind in "iuf" and _is_indicator(values)):
+        raise ValueError(
+            f"{name} has several columns, so it must be a multilabel indicator of 0 and 1: "
+            "multiclass-multioutput and continuous targets are not supported."
+        )
+    return labels > 0
+
+
+def real_values(values: Any, name: str) -> Array:
+    """A finite float32 or float64 vector or matrix. A single column becomes a vector."""
+    if sp.issparse(values):
+        raise TypeError(f"{name} must be dense, but it is a sparse matrix.")
+    array = np.asarray(unmasked(values, name))
+    if array.dtype.kind not in "biufO":
+        raise ValueError(f"{name} must hold real numbers, not {array.dtype}.")
+    try:
+        array = plain(array, np.float32 if array.dtype.str[1:] == "f4" else np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold real numbers: {error}") from error
+    array = _squeezed(array, name)
+    refuse_non_finite(array, name)
+    return array
+
+
+def require_same_length(**arrays: Matrix) -> None:
+    lengths = {name: array.shape[0] for name, array in arrays.items()}
+    if len(set(lengths.values())) > 1:
+        found = " and ".join(f"{name} has {length}" for name, length in lengths.items())
+        raise ValueError(f"The inputs have inconsistent numbers of samples: {found}.")
+
+
+def _squeezed(array: Array, name: str) -> Array:
+    if array.ndim not in (1, 2):
+        raise ValueError(f"{name} must be a vector or a table, but has shape {array.shape}.")
+    if array.size == 0:
+        raise ValueError(f"{name} is empty, and at least 1 sample is required.")
+    return array.reshape(-1) if array.shape[1:] == (1,) else array
+
+
+def _is_indicator(values: Array) -> bool:
+    return bool(((values == 1) | (values == 0)).all() or (np.abs(values) == 1).all())

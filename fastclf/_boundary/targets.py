@@ -1,0 +1,77 @@
+"""What `fit` learns from: targets, checked against the features."""
+
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.exceptions import DataConversionWarning
+
+from fastclf._boundary.features import Finite, plain, refuse_non_finite, training_features
+from fastclf._boundary.labels import encode_labels, label_array
+from fastclf._boundary.weights import class_weights, sample_weights
+from fastclf_kernels.runtime import Array, Matrix
+
+
+class ClassificationData(NamedTuple):
+    X: Matrix
+    classes: Array
+    labels: Array  # int32 positions in `classes`
+    weights: Array | None  # sample weight times class weight; None if there is neither
+
+
+def classification_data(
+    estimator: Any, X: Any, y: Any, sample_weight: Any, *, finite: Finite = True
+) -> ClassificationData:
+    """Check the arguments of a single-output classifier's `fit`, and apply its `class_weight`."""
+    X = training_features(estimator, X, finite=finite)
+    (classes,), codes = class_columns(estimator, y, X.shape[0], multi_output=False)
+    labels = codes[:, 0]
+    weights = sample_weights(sample_weight, len(labels))
+    if estimator.class_weight is not None:
+        factors = class_weights(estimator.class_weight, classes, labels, weights)[labels]
+        weights = sample_weights(factors if weights is None else factors * weights, len(labels))
+    return ClassificationData(X, classes, labels, weights)
+
+
+def class_columns(
+    estimator: Any, y: Any, n_samples: int, *, multi_output: bool
+) -> tuple[list[Array], Array]:
+    """The classes of each output, and int32 codes of shape (n_samples, n_outputs)."""
+    y = _targets(estimator, y, n_samples)
+    if y.ndim == 2 and y.shape[1] == 1:
+        message = "A column-vector y was passed when a 1d array was expected; it was flattened."
+        warnings.warn(message, DataConversionWarning, stacklevel=4)
+    elif y.ndim == 2 and not multi_output:
+        raise ValueError(f"y should be a 1d array, one label a row, but has shape {y.shape}.")
+    classes, codes = zip(
+        *(encode_labels(plain(c)) for c in y.reshape(n_samples, -1).T), strict=True
+    )
+    if n_samples > 20 and max(map(len, classes)) > round(n_samples / 2):
+        message = "The number of unique classes is greater than 50% of the number of samples."
+        warnings.warn(f"{message} Is y a regression target?", UserWarning, stacklevel=4)
+    return list(classes), codes[0][:, None] if len(codes) == 1 else np.column_stack(codes)
+
+
+def regression_targets(estimator: Any, y: Any, n_samples: int) -> Array:
+    """Finite float32 or float64 targets, of shape (n_samples,) or (n_samples, n_outputs)."""
+    y = _targets(estimator, y, n_samples)
+    try:
+        targets = plain(y, np.float32 if y.dtype == np.float32 else np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"A regression target must be numeric: {error}") from error
+    refuse_non_finite(targets, "y")
+    return targets
+
+
+def _targets(estimator: Any, y: Any, n_samples: int) -> Array:
+    if y is None:
+        name = type(estimator).__name__
+        raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+    targets = label_array(y)
+    if targets.ndim not in (1, 2) or 0 in targets.shape[1:]:
+        raise ValueError(f"y should be a 1d array or a table, but has shape {targets.shape}.")
+    if len(targets) != n_samples:
+        raise ValueError(
+            f"X and y have inconsistent numbers of samples: {n_samples} and {len(targets)}."
+        )
+    return targets

@@ -1,0 +1,52 @@
+"""Weights of rows and of classes."""
+
+from typing import Any
+
+import numpy as np
+
+from fastclf._boundary.features import plain, refuse_non_finite, unmasked
+from fastclf_kernels.runtime import Array
+
+
+def sample_weights(sample_weight: Any, n_samples: int, *, signed: bool = False) -> Array | None:
+    """One finite float64 weight per row, not all zero, and none negative unless `signed`."""
+    if sample_weight is None:
+        return None
+    weights = plain(unmasked(sample_weight, "sample_weight"), np.float64)
+    if weights.ndim == 0:
+        weights = np.full(n_samples, weights)
+    if weights.shape != (n_samples,):
+        raise ValueError(
+            f"sample_weight has shape {weights.shape}, but {n_samples} samples need ({n_samples},)."
+        )
+    lowest, highest = weights.min(), weights.max()
+    if not (np.isfinite(lowest) and np.isfinite(highest)):
+        refuse_non_finite(weights, "sample_weight")
+    if lowest < 0 and not signed:
+        raise ValueError(f"Negative values in sample_weight, such as {lowest}, have no meaning.")
+    if lowest == highest == 0:
+        raise ValueError("Every sample weight is zero: at least one must be non-zero.")
+    return weights
+
+
+def class_weights(
+    class_weight: Any, classes: Array, labels: Array, weights: Array | None = None
+) -> Array:
+    """One factor per class. "balanced" gives each class that is present the same total weight."""
+    if class_weight is None:
+        return np.ones(len(classes))
+    if not isinstance(class_weight, dict):
+        totals = np.bincount(labels, weights, len(classes))
+        share = totals.sum() / np.count_nonzero(totals)
+        return np.asarray(share / np.where(totals > 0, totals, np.inf))
+
+    names = classes.tolist()
+    # A key may name a class that this fold lacks. If a class also lacks a key, suspect a typo.
+    unknown = [key for key in class_weight if key not in names]
+    unlisted = [name for name in names if name not in class_weight]
+    if unknown and unlisted:
+        raise ValueError(f"class_weight lists {unknown}, which y lacks, and omits {unlisted}.")
+    factors = np.array([class_weight.get(name, 1.0) for name in names], np.float64)
+    if not (np.isfinite(factors).all() and factors.min() >= 0 and factors.max() > 0):
+        raise ValueError(f"class_weight must be finite, >= 0 and not all zero: {class_weight}.")
+    return factors

@@ -1,0 +1,1 @@
+"""Passes that compare predictions with the truth."""
