@@ -1,0 +1,219 @@
+"""Areas under the threshold curves, for binary, multi-class and multi-label targets."""
+
+import functools
+import itertools
+import math
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.exceptions import UndefinedMetricWarning
+
+from fastclf._boundary.outcomes import require_same_length
+from fastclf._boundary.parameters import NONE, number, one_of
+from fastclf.metrics._comparison import chosen_labels, require_label
+from fastclf.metrics._scored import Scored, check_scores
+from fastclf_kernels.ranking import curves, sweep
+from fastclf_kernels.ranking.rank import rank
+from fastclf_kernels.runtime import Array
+
+BinaryArea = Callable[[Array, Array, Array | None], float]
+
+_AVERAGE = one_of("micro", "macro", "samples", "weighted") | NONE
+_MAX_FPR = number(0, 1, "(]") | NONE
+_MULTI_CLASS = one_of("raise", "ovr", "ovo")
+
+
+def auc(x: ArrayLike, y: ArrayLike) -> float:
+    """The area under the straight lines through points (x, y). `x` must only rise, or only fall.
+
+    Examples
+    --------
+    >>> from fastclf.metrics import auc
+    >>> auc([0, 0.5, 1], [0, 1, 1])
+    0.75
+    """
+    xs, ys = (np.asarray(values, np.float64).squeeze() for values in (x, y))
+    if xs.ndim > 1 or ys.ndim > 1:
+        raise ValueError(f"x and y should be 1d arrays, but have shapes {xs.shape} and {ys.shape}.")
+    require_same_length(x=xs.ravel(), y=ys.ravel())
+    if xs.size < 2:
+        raise ValueError(f"At least 2 points are needed for an area, but there are {xs.size}.")
+    steps = np.diff(xs)
+    if steps.min() < 0 < steps.max():
+        raise ValueError("x is neither increasing nor decreasing.")
+    return float(np.einsum("i,i", np.abs(steps), ys[1:] + ys[:-1]) / 2)
+
+
+def roc_auc_score(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    average: str | None = "macro",
+    sample_weight: ArrayLike | None = None,
+    max_fpr: float | None = None,
+    multi_class: str = "raise",
+    labels: ArrayLike | None = None,
+) -> Any:
+    """The area under the ROC curve: the chance that a positive outscores a negative, ties as half.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n_samples,), or an indicator matrix
+        The true labels. Of two classes, the greater is the positive one.
+    y_score : array-like of shape (n_samples,) or (n_samples, n_classes)
+        The positive class's scores; a probability for each class; or a score for each label.
+    average : {"macro", "weighted", "micro", "samples"} or None, default="macro"
+        For many classes or labels: their mean area, plain or by their weight; one area for all
+        cells; the mean area of the rows of an indicator; or each class's own area.
+    sample_weight : array-like of shape (n_samples,), default=None
+        How much each row counts.
+    max_fpr : float, default=None
+        Take the area up to this false positive rate, rescaled so that chance still scores 0.5.
+    multi_class : {"raise", "ovr", "ovo"}, default="raise"
+        For many classes, set each against the rest, or against each other class in turn.
+    labels : array-like, default=None
+        For many classes, the sorted classes of the columns of `y_score`, if `y_true` lacks some.
+
+    Returns
+    -------
+    float, or ndarray with `average=None`
+        NaN, with a warning, where only one class is present.
+
+    Examples
+    --------
+    >>> from fastclf.metrics import roc_auc_score
+    >>> roc_auc_score([0, 0, 1, 1], [0.1, 0.5, 0.5, 0.8])
+    0.875
+    """
+    _AVERAGE.check("roc_auc_score", "average", average)
+    _MAX_FPR.check("roc_auc_score", "max_fpr", max_fpr)
+    _MULTI_CLASS.check("roc_auc_score", "multi_class", multi_class)
+    scored = check_scores(y_true, y_score, sample_weight)
+    area = functools.partial(_roc_area, max_fpr=max_fpr or 1)
+    if isinstance(scored.truth, np.ndarray):
+        return _averaged(area, scored.truth, scored, average)
+    if len(scored.classes) <= 2 and scored.scores[0].size <= 2:
+        scored.require_vector()
+        return area(scored.is_of(scored.classes[-1]), scored.scores, scored.weights)
+
+    if max_fpr not in (None, 1):
+        raise ValueError("Partial AUC is not available for many classes: leave max_fpr as None.")
+    if multi_class == "raise":
+        raise ValueError("multi_class must be in ('ovo', 'ovr') when there are many classes.")
+    if average == "samples" or (multi_class, average) == ("ovo", "micro"):
+        raise ValueError(f"average={average!r} has no meaning with multi_class={multi_class!r}.")
+    indicator = _one_hot(scored, labels)
+    if not np.allclose(scored.scores @ np.ones(indicator.shape[1]), 1):
+        raise ValueError(
+            "For many classes, y_score must be probabilities that sum to 1 in each row."
+        )
+    if multi_class == "ovr":
+        return _averaged(area, indicator, scored, average)
+    if average is None:
+        raise NotImplementedError("average=None is not implemented for multi_class='ovo'.")
+    return _one_against_one(area, indicator, scored, by_weight=average == "weighted")
+
+
+def average_precision_score(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    average: str | None = "macro",
+    pos_label: Any = 1,
+    sample_weight: ArrayLike | None = None,
+) -> Any:
+    """The precision at each threshold, averaged by the recall that the threshold adds.
+
+    `pos_label` is the positive one of two classes. Many classes are each set against the rest, and
+    their scores need not be probabilities. For the other parameters see `roc_auc_score`.
+
+    Examples
+    --------
+    >>> from fastclf.metrics import average_precision_score
+    >>> average_precision_score([0, 1, 0, 0, 1], [0.1, 0.2, 0.3, 0.4, 0.9])
+    0.75
+    """
+    _AVERAGE.check("average_precision_score", "average", average)
+    scored = check_scores(y_true, y_score, sample_weight)
+    if len(scored.classes) in (1, 2):
+        require_label(pos_label, scored.classes)
+        scored.require_vector()
+        return _average_precision(scored.is_of(pos_label), scored.scores, scored.weights)
+    if pos_label != 1:
+        raise ValueError("pos_label is fixed to 1 for multiclass and multilabel targets.")
+    indicator = scored.truth if isinstance(scored.truth, np.ndarray) else _one_hot(scored, None)
+    return _averaged(_average_precision, indicator, scored, average)
+
+
+def _roc_area(is_positive: Array, scores: Array, weights: Array | None, max_fpr: float) -> float:
+    negatives, positives = rank(is_positive, scores, weights)
+    if not (negatives.total > 0 and positives.total > 0):
+        message = "Only one class is present in y_true, so the ROC AUC is undefined."
+        warnings.warn(message, UndefinedMetricWarning, stacklevel=3)
+        return math.nan
+    if max_fpr == 1:
+        return sweep.areas(negatives, positives).roc
+    return curves.partial_roc_area(sweep.curve(negatives, positives), max_fpr)
+
+
+def _average_precision(is_positive: Array, scores: Array, weights: Array | None) -> float:
+    negatives, positives = rank(is_positive, scores, weights)
+    if positives.total == 0:
+        warnings.warn("No positive class found in y_true, so the score is 0.", stacklevel=3)
+        return 0.0
+    return sweep.areas(negatives, positives).average_precision
+
+
+def _one_hot(scored: Scored, labels: Any) -> Array:
+    """A column for each column of the scores, which says what rows are of that class."""
+    classes = scored.classes if labels is None else chosen_labels(labels)
+    if classes != sorted(set(classes)):
+        raise ValueError(f"labels must be unique and in ascending order, unlike {classes}.")
+    if unlisted := sorted(set(scored.classes) - set(classes)):
+        raise ValueError(f"y_true contains labels that `labels` lacks: {unlisted}.")
+    if scored.scores.shape[1:] != (len(classes),):
+        raise ValueError(
+            f"y_score needs a column for each of {len(classes)} classes, "
+            f"but has shape {scored.scores.shape}."
+        )
+    return np.array([scored.is_of(label) for label in classes]).T
+
+
+def _averaged(area: BinaryArea, indicator: Array, scored: Scored, average: str | None) -> Any:
+    scores, weights = scored.scores, scored.weights
+    if indicator.shape != scores.shape:
+        raise ValueError(f"y_true has shape {indicator.shape}, but y_score has {scores.shape}.")
+    if average == "micro":
+        repeated = None if weights is None else weights.repeat(scores.shape[1])
+        return area(indicator.ravel(), scores.ravel(), repeated)
+
+    shares = np.ones(scores.shape[1])
+    if average == "samples":
+        shares = np.ones(len(scores)) if weights is None else weights
+        indicator, scores, weights = indicator.T, scores.T, None
+    elif average == "weighted":
+        shares = indicator.sum(axis=0) if weights is None else np.einsum("i,ij", weights, indicator)
+        if not shares.any():
+            return 0.0
+    counted = np.flatnonzero(shares)
+    areas = np.array([area(indicator[:, c].copy(), scores[:, c].copy(), weights) for c in counted])
+    return areas if average is None else float(np.average(areas, weights=shares[counted]))
+
+
+def _one_against_one(area: BinaryArea, indicator: Array, scored: Scored, by_weight: bool) -> float:
+    """The mean over pairs of classes that are present, each scored by both of its columns."""
+    scores, weights = scored.scores, scored.weights
+    members = [np.flatnonzero(c if weights is None else c & (weights != 0)) for c in indicator.T]
+    present = [c for c, rows in enumerate(members) if len(rows)]
+    if len(present) < 2:
+        return area(indicator[:, present[0]].copy(), scores[:, present[0]].copy(), weights)
+    areas, shares = [], []
+    for a, b in itertools.permutations(present, 2):
+        rows = np.concatenate([members[a], members[b]])
+        pair_weights = None if weights is None else weights[rows]
+        areas.append(area(indicator[rows, a], scores[rows, a], pair_weights))
+        shares.append(len(rows) if pair_weights is None else pair_weights.sum())
+    return float(np.average(areas, weights=shares if by_weight else None))

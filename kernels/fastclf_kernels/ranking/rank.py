@@ -1,0 +1,88 @@
+"""Splitting scores by class, and sorting each class on all threads."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastclf_kernels.runtime import Array, kernel, map_tasks, uint64
+from fastclf_kernels.runtime.threads import spans, thread_count
+
+_SHORTEST_PIECE = 20_000
+
+
+class Ranked(NamedTuple):
+    """One class's scores, in rising order."""
+
+    scores: Array
+    weight_from: Array | None  # [i] is the weight of scores[i:]; None if every weight is 1
+
+    @property
+    def total(self) -> float:
+        return float(len(self.scores) if self.weight_from is None else self.weight_from[0])
+
+
+def rank(is_positive: Array, scores: Array, weights: Array | None) -> tuple[Ranked, Ranked]:
+    """The negatives and the positives. A row of weight 0 is in neither."""
+    if weights is None:
+        classes = _by_class(is_positive, scores)
+        _sort(classes)
+        return Ranked(classes[0], None), Ranked(classes[1], None)
+    if not weights.all():
+        kept = weights != 0
+        is_positive, scores, weights = is_positive[kept], scores[kept], weights[kept]
+    pairs = list(zip(_by_class(is_positive, scores), _by_class(is_positive, weights), strict=True))
+    mapping = map_tasks if len(scores) > _SHORTEST_PIECE else map
+    negatives, positives = mapping(_rank_weighted, pairs)
+    return negatives, positives
+
+
+def _rank_weighted(pair: tuple[Array, Array]) -> Ranked:
+    scores, weights = pair
+    order, weight_from = scores.argsort(), np.zeros(len(scores) + 1)
+    np.cumsum(weights[order[::-1]], out=weight_from[-2::-1])
+    return Ranked(scores[order], weight_from)
+
+
+def _by_class(is_positive: Array, values: Array) -> list[Array]:
+    parts = spans(len(values), 2.0)
+    before = np.cumsum([0] + [np.count_nonzero(is_positive[a:b]) for a, b in parts]).tolist()
+    n_negative, result = len(values) - before[-1], np.empty_like(values)
+
+    def task(at: int) -> None:
+        (start, stop), n_before = parts[at], before[at]
+        part = slice(start, stop)
+        _deal(is_positive[part], values[part], result, start - n_before, n_negative + n_before)
+
+    map_tasks(task, range(len(parts)))
+    return [result[:n_negative], result[n_negative:]]
+
+
+@kernel
+def _deal(is_positive: Array, values: Array, result: Array, negative: int, positive: int) -> None:
+    for i in range(len(values)):
+        flag = int(is_positive[i])
+        result[uint64(negative + (positive - negative & -flag))] = values[i]
+        negative, positive = negative + 1 - flag, positive + flag
+
+
+def _sort(arrays: list[Array]) -> None:
+    """Sort in place. Long arrays are first cut about a rank into pieces that share out evenly."""
+    total = sum(map(len, arrays))
+    if total < 2 * _SHORTEST_PIECE:
+        for array in arrays:
+            array.sort()
+        return
+    n_threads = thread_count()
+    longest = max(1.1 * total / n_threads, _SHORTEST_PIECE)
+
+    def cut(piece: Array) -> list[Array]:
+        if len(piece) <= longest:
+            return [piece]
+        shares = int(len(piece) / longest) + 1
+        middle = total // n_threads * (shares // 2)
+        piece.partition(middle)
+        return [piece[:middle], piece[middle:]]
+
+    while max(map(len, arrays)) > longest:
+        arrays = [piece for pieces in map_tasks(cut, arrays) for piece in pieces]
+    map_tasks(np.ndarray.sort, sorted(arrays, key=len, reverse=True))

@@ -1,0 +1,112 @@
+"""The merge that lowers a threshold through every distinct score."""
+
+import itertools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fastclf_kernels.ranking.rank import Ranked
+from fastclf_kernels.runtime import Array, inline, kernel, map_tasks, uint64
+from fastclf_kernels.runtime.threads import spans
+
+
+class Curve(NamedTuple):
+    """The weight of each class that scores at least each threshold. Thresholds fall."""
+
+    thresholds: Array
+    false_positives: Array
+    true_positives: Array
+
+
+class Areas(NamedTuple):
+    """Each is NaN if a class that it needs has no weight."""
+
+    roc: float
+    average_precision: float
+
+
+def areas(negatives: Ranked, positives: Ranked) -> Areas:
+    # Scaling by a power of two keeps products of weights in range, and sums of counts exact.
+    unit = math.ldexp(1.0, min(-math.frexp(negatives.total + positives.total)[1], 1000))
+    _, roc, precision = map(math.fsum, zip(*_run(negatives, positives, unit, None), strict=True))
+    pairs = (negatives.total * unit) * (positives.total * unit)
+    return Areas(
+        roc / 2 / pairs if pairs else math.nan,
+        precision / positives.total if positives.total else math.nan,
+    )
+
+
+def curve(negatives: Ranked, positives: Ranked) -> Curve:
+    size = len(negatives.scores) + len(positives.scores)
+    slots = Curve(np.empty(size, positives.scores.dtype), np.empty(size), np.empty(size))
+    starts = [size - n_below[0] - n_below[1] for n_below in _cuts(negatives, positives)]
+    counts = [count for count, _, _ in _run(negatives, positives, 1.0, slots)]
+    if sum(counts) == size:
+        return slots
+    filled = [slice(start, start + count) for start, count in zip(starts, counts, strict=False)]
+    return Curve(*(np.concatenate([column[part] for part in filled]) for column in slots))
+
+
+def _run(
+    negatives: Ranked, positives: Ranked, unit: float, slots: Curve | None
+) -> list[tuple[int, float, float]]:
+    stretches = list(itertools.pairwise(_cuts(negatives, positives)))
+    return map_tasks(lambda ends: _sweep(negatives, positives, *ends, unit, slots), stretches)
+
+
+def _cuts(negatives: Ranked, positives: Ranked) -> list[tuple[int, int]]:
+    """Positions in both classes, from the top down, that part no equal scores."""
+    sides = negatives.scores, positives.scores
+    longer = max(sides, key=len)
+    levels = longer[[start for start, _ in spans(len(longer), 8.0)[:0:-1]]]
+    inner = zip(*(side.searchsorted(levels).tolist() for side in sides), strict=True)
+    return [(len(sides[0]), len(sides[1])), *inner, (0, 0)]
+
+
+@kernel
+def _sweep(
+    negatives: Ranked,
+    positives: Ranked,
+    top: tuple[int, int],
+    bottom: tuple[int, int],
+    unit: float,
+    slots: Curve | None,
+) -> tuple[int, float, float]:
+    """Pass the scores between two cuts, without a branch on them.
+
+    Returns the number of thresholds, twice the ROC area in units squared, and the area under
+    precision against true positives.
+    """
+    i, j = top
+    at = first = len(negatives.scores) - i + len(positives.scores) - j
+    fp = _weight_from(negatives.scores, negatives.weight_from, i)
+    tp = _weight_from(positives.scores, positives.weight_from, j)
+    negative, positive = _below(negatives.scores, i), _below(positives.scores, j)
+    roc_area = precision_area = 0.0
+    for _ in range(i - bottom[0] + j - bottom[1]):
+        threshold, takes_positive = max(negative, positive), int(positive > negative)
+        i, j = i - 1 + takes_positive, j - takes_positive
+        negative, positive = _below(negatives.scores, i), _below(positives.scores, j)
+        is_last_tie = max(negative, positive) < threshold
+        new_fp = _weight_from(negatives.scores, negatives.weight_from, i) if is_last_tie else fp
+        new_tp = _weight_from(positives.scores, positives.weight_from, j) if is_last_tie else tp
+        roc_area += ((new_fp - fp) * unit) * ((new_tp + tp) * unit)
+        predicted = new_tp + new_fp
+        precision_area += (new_tp - tp) * (new_tp / (predicted + (predicted == 0)))
+        fp, tp = new_fp, new_tp
+        if slots is not None:
+            slots.thresholds[at], slots.false_positives[at] = threshold + 0.0, fp
+            slots.true_positives[at] = tp
+        at += is_last_tie
+    return at - first, roc_area, precision_area
+
+
+@inline
+def _below(scores: Array, i: int) -> float:
+    return scores[uint64(i - 1)] if i > 0 else -np.inf
+
+
+@inline
+def _weight_from(scores: Array, weight_from: Array | None, i: int) -> float:
+    return float(len(scores) - i) if weight_from is None else weight_from[uint64(i)]
