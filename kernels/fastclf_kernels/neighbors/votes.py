@@ -1,0 +1,70 @@
+"""From neighbours to predictions."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from fastclf_kernels.runtime import Array
+
+_BATCH_VALUES = 1 << 18  # of votes or targets at a time, so that they stay in cache
+
+
+def inverse_distances(distances: Array) -> Array:
+    """Weights in proportion to 1 / distance, for sorted rows. Exact matches take all the weight."""
+    nearest = distances[:, :1]
+    return np.divide(nearest, distances, out=np.ones_like(distances), where=distances != nearest)
+
+
+def class_shares(labels: Array, weights: Array | None, class_weights: Array) -> Array:
+    """Each class's share of the votes, given the neighbours' labels, of shape (n_queries, k)."""
+    votes = _tally(labels, weights, class_weights)
+    return np.asarray(votes / votes.sum(axis=1, keepdims=True))
+
+
+def winners(labels: Array, weights: Array | None, class_weights: Array) -> Array:
+    """The class with the most votes; of several, the first."""
+
+    def elect(batch: slice) -> Array:
+        votes = _tally(labels[batch], None if weights is None else weights[batch], class_weights)
+        return np.asarray(votes.argmax(axis=1))
+
+    return _in_batches(elect, len(labels), len(class_weights))
+
+
+def weighted_means(targets: Array, indices: Array, weights: Array | None) -> Array:
+    """The mean target of each query's neighbours."""
+
+    def average(batch: slice) -> Array:
+        chosen = targets[indices[batch]]
+        if weights is None:
+            return np.asarray(chosen.mean(axis=1, dtype=np.float64), targets.dtype)
+        shares = weights[batch] / weights[batch].sum(axis=1, keepdims=True)
+        return np.asarray(np.einsum("qk,qk...->q...", shares, chosen))
+
+    return _in_batches(average, len(indices), indices.shape[1] * targets[0].size)
+
+
+def without_self(distances: Array, indices: Array) -> tuple[Array, Array]:
+    """Drop row `q` from the neighbours of query `q` or, where duplicates crowd it out, the last."""
+    dropped = indices == np.arange(len(indices))[:, None]
+    dropped[:, -1] |= ~dropped.any(axis=1)
+    return distances[~dropped].reshape(len(indices), -1), indices[~dropped].reshape(
+        len(indices), -1
+    )
+
+
+def _tally(labels: Array, weights: Array | None, class_weights: Array) -> Array:
+    n_queries, n_classes = len(labels), len(class_weights)
+    cells = labels + np.arange(0, n_queries * n_classes, n_classes)[:, None]
+    flat_weights = None if weights is None else weights.ravel()
+    votes = np.bincount(cells.ravel(), flat_weights, n_queries * n_classes).reshape(n_queries, -1)
+    scaled = votes * class_weights
+    if class_weights.all():
+        return scaled
+    # Where only classes of weight zero have votes, scaling has nothing to choose between.
+    return np.where(scaled.any(axis=1, keepdims=True), scaled, votes)
+
+
+def _in_batches(task: Callable[[slice], Array], n_queries: int, width: int) -> Array:
+    step = _BATCH_VALUES // width + 1
+    return np.concatenate([task(slice(at, at + step)) for at in range(0, n_queries, step)])
