@@ -1,0 +1,64 @@
+"""What linear classifiers share: prediction from `coef_` and `intercept_`."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import Tags
+
+from fastclf._base import Classifier, sparse_output
+from fastclf._boundary import prediction_features, refuse_non_finite
+from fastclf._boundary.features import require_fitted
+from fastclf_kernels.linear.prediction import linear_scores
+from fastclf_kernels.runtime import Array
+from fastclf_kernels.runtime.arrays import dense
+
+
+class LinearClassifier(Classifier):
+    _fitted_marker = "coef_"
+    classes_: Array
+    coef_: Any
+    intercept_: Array
+
+    def decision_function(self, X: ArrayLike) -> Array:
+        """Each class's score; for two classes, one score that is positive for the second."""
+        scores, dtype = self._scores(X)
+        return (scores[:, 0] if scores.shape[1] == 1 else scores).astype(dtype, copy=False)
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The class with the highest score."""
+        scores, _ = self._scores(X)
+        return self.classes_.take(scores[:, 0] > 0 if scores.shape[1] == 1 else scores.argmax(1))
+
+    def sparsify(self) -> Self:
+        """Store `coef_` as a CSR matrix, which is smaller after an L1 fit."""
+        require_fitted(self)
+        self.coef_ = sparse_output(self.coef_)
+        return self
+
+    def densify(self) -> Self:
+        """Store `coef_` as an array again."""
+        require_fitted(self)
+        self.coef_ = dense(self.coef_)
+        return self
+
+    def _scores(self, X: ArrayLike) -> tuple[Array, np.dtype[Any]]:
+        """Float64 scores with a column for each row of `coef_`, and the dtype to report them in."""
+        rows = prediction_features(self, X, finite=False)
+        coef, intercept = dense(self.coef_), self.intercept_
+        if coef.shape[1:] != rows.shape[1:] or np.size(intercept) not in (1, len(coef)):
+            raise ValueError(
+                f"coef_ of shape {coef.shape} and intercept_ of shape {np.shape(intercept)} "
+                f"do not fit each other, or X of shape {rows.shape}."
+            )
+        with self._threads():
+            scores = linear_scores(rows, coef, intercept)
+            if not np.isfinite(scores).all():  # so X need not be read a second time
+                refuse_non_finite(rows, "X")
+                raise ValueError("The scores overflow: X or coef_ holds values that are too large.")
+        return scores, np.promote_types(rows.dtype, coef.dtype)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags

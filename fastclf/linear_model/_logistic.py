@@ -1,0 +1,240 @@
+"""Logistic regression."""
+
+import warnings
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
+
+from fastclf._boundary import ClassificationData, classification_data
+from fastclf._boundary.parameters import (
+    BOOLEAN,
+    CLASS_WEIGHT,
+    N_JOBS,
+    NONE,
+    RANDOM_STATE,
+    Rule,
+    integer,
+    number,
+    one_of,
+)
+from fastclf._progress import loss_bar
+from fastclf.linear_model._base import LinearClassifier
+from fastclf_kernels.linear.logistic import Settings, fit_logistic
+from fastclf_kernels.linear.prediction import class_probabilities
+from fastclf_kernels.linear.solution import Outcome
+from fastclf_kernels.runtime import Array
+from fastclf_kernels.runtime.arrays import dense
+
+_ADVICE = {
+    Outcome.OUT_OF_ITERATIONS: "it used all of max_iter={max_iter} iterations. Raise max_iter.",
+    Outcome.DIVERGED: "the loss went up, so the learning rate is too high. Lower "
+    "learning_rate={learning_rate}, or scale the columns. The best weights seen were kept.",
+    Outcome.STALLED: "rounding error stopped its progress. Check X for extreme values.",
+}
+
+
+class LogisticRegression(LinearClassifier):
+    """Binary and multinomial logistic regression, solved to its optimum whatever the units.
+
+    It minimises `C * summed log loss + l1_ratio * |coef|₁ + (1 - l1_ratio) * |coef|₂² / 2`.
+
+    Parameters
+    ----------
+    penalty : {"l2", "l1", "elasticnet"} or None, default="deprecated"
+        Another way to choose the penalty. By default `l1_ratio` and `C` alone decide.
+    C : float, default=1.0
+        The weight of the loss against the penalty. `np.inf` means no penalty.
+    l1_ratio : float, default=0.0
+        0 for an L2 penalty, 1 for L1, and anything between for the elastic net.
+    dual : bool, default=False
+        Has no effect: the dual problem has the same solution.
+    tol : float, default=1e-4
+        The fit stops when less than `tol ** 2` of the objective's value is left to gain.
+        With `solver="gd"` it stops when no slope of the mean objective exceeds `tol`.
+    fit_intercept : bool, default=True
+        Whether to add a constant to the scores.
+    intercept_scaling : float, default=1
+        With `solver="liblinear"`, the penalty applies to `intercept_ / intercept_scaling`.
+    class_weight : dict, "balanced" or None, default=None
+        A factor on the weight of each class's rows. "balanced" gives classes equal total weight.
+    random_state : int, RandomState or None, default=None
+        Has no effect: every fit is deterministic.
+    solver : str, default="lbfgs"
+        "lbfgs", "newton-cg", "newton-cholesky", "sag" and "saga" all take our fastest route, with
+        any penalty. So does "liblinear", but it penalises the intercept too, and needs two classes.
+        "gd" is plain gradient descent on the mean objective, from zero, in the columns' own units.
+    max_iter : int, default=100
+        The most iterations to run. Stopping short of `tol` gives a `ConvergenceWarning`.
+    verbose : int, default=0
+        Whether to show a progress bar.
+    warm_start : bool, default=False
+        Whether to start from the previous fit's coefficients.
+    n_jobs : int, default=None
+        How many threads to use. None and -1 use every core that the process is granted.
+    learning_rate : float, default=0.1
+        The step size of `solver="gd"`.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The sorted labels.
+    coef_ : ndarray of shape (n_classes, n_features), or (1, n_features) for two classes
+        The weights of the features, in float32 if `X` was.
+    intercept_ : ndarray of shape (n_classes,), or (1,) for two classes
+        The constants.
+    n_iter_ : ndarray of shape (1,)
+        How many iterations ran.
+    loss_curve_ : list of float
+        The objective after each, divided by `C` and the total weight: mean log loss plus penalty.
+    n_features_in_, feature_names_in_
+        The number of columns in `X`, and their names if they had any.
+
+    Examples
+    --------
+    >>> from fastclf.linear_model import LogisticRegression
+    >>> seconds = [[1.7e9], [1.7e9 + 10], [1.7e9 + 20], [1.7e9 + 30]]
+    >>> model = LogisticRegression().fit(seconds, ["early", "early", "late", "late"])
+    >>> model.predict([[1.7e9 + 14], [1.7e9 + 16]]).tolist()
+    ['early', 'late']
+    """
+
+    _rules: ClassVar[dict[str, Rule]] = {
+        "penalty": one_of("l1", "l2", "elasticnet", "deprecated") | NONE,
+        "C": number(0, ends="(]"),
+        "l1_ratio": number(0, 1, "[]") | NONE,
+        "dual": BOOLEAN,
+        "tol": number(0),
+        "fit_intercept": BOOLEAN,
+        "intercept_scaling": number(0, ends="()"),
+        "class_weight": CLASS_WEIGHT,
+        "random_state": RANDOM_STATE,
+        "solver": one_of("lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga", "gd"),
+        "max_iter": integer(0),
+        "verbose": integer(0) | BOOLEAN,
+        "warm_start": BOOLEAN,
+        "n_jobs": N_JOBS,
+        "learning_rate": number(0, ends="()"),
+    }
+
+    def __init__(
+        self,
+        penalty: str | None = "deprecated",
+        *,
+        C: float = 1.0,
+        l1_ratio: float | None = 0.0,
+        dual: bool = False,
+        tol: float = 1e-4,
+        fit_intercept: bool = True,
+        intercept_scaling: float = 1,
+        class_weight: Any = None,
+        random_state: Any = None,
+        solver: str = "lbfgs",
+        max_iter: int = 100,
+        verbose: int = 0,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        learning_rate: float = 0.1,
+    ) -> None:
+        self.penalty = penalty
+        self.C = C
+        self.l1_ratio = l1_ratio
+        self.dual = dual
+        self.tol = tol
+        self.fit_intercept = fit_intercept
+        self.intercept_scaling = intercept_scaling
+        self.class_weight = class_weight
+        self.random_state = random_state
+        self.solver = solver
+        self.max_iter = max_iter
+        self.verbose = verbose
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+        self.learning_rate = learning_rate
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit to the rows `X`, dense or sparse, and their labels `y`."""
+        with self._fitting(), loss_bar(type(self).__name__, self.max_iter, self.verbose) as report:
+            settings = self._settings()
+            data = classification_data(self, X, y, sample_weight)
+            self._check_classes(data)
+            self.coef_, self.intercept_, solution = fit_logistic(
+                data.X,
+                data.labels,
+                data.weights,
+                len(data.classes),
+                settings,
+                self._start(data),
+                report,
+            )
+            self.classes_, self.loss_curve_ = data.classes, solution.values
+            self.n_iter_ = np.array([len(solution.values)], np.int32)
+        if solution.outcome is not Outcome.CONVERGED:
+            advice = _ADVICE[solution.outcome].format(**vars(self))
+            message = f"{type(self).__name__} failed to converge: {advice}"
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> Array:
+        """The probability of each class in `classes_`, for each row."""
+        return self._probabilities(X, log=False)
+
+    def predict_log_proba(self, X: ArrayLike) -> Array:
+        """The logarithms of `predict_proba`, which stay finite where that rounds to 0."""
+        return self._probabilities(X, log=True)
+
+    def _probabilities(self, X: ArrayLike, log: bool) -> Array:
+        scores, dtype = self._scores(X)
+        with self._threads():
+            return class_probabilities(scores, log).astype(dtype, copy=False)
+
+    def _settings(self) -> Settings:
+        if self.penalty == "elasticnet" and self.l1_ratio is None:
+            raise ValueError("l1_ratio must be specified for penalty='elasticnet'.")
+        given = self.l1_ratio or 0.0
+        l1_ratio = {"l1": 1.0, "l2": 0.0, None: 0.0}.get(self.penalty, given)
+        if given not in (0, l1_ratio):
+            warnings.warn(f"penalty={self.penalty!r} overrides l1_ratio={given}.", stacklevel=3)
+        if self.penalty is None and self.C not in (1, np.inf):
+            warnings.warn(f"penalty=None overrides C={self.C}.", stacklevel=3)
+        return Settings(
+            C=np.inf if self.penalty is None else float(self.C),
+            l1_ratio=float(l1_ratio),
+            fit_intercept=bool(self.fit_intercept),
+            intercept_scaling=self.intercept_scaling if self.solver == "liblinear" else np.inf,
+            tol=float(self.tol),
+            max_iter=int(self.max_iter),
+            learning_rate=self.learning_rate if self.solver == "gd" else None,
+        )
+
+    def _check_classes(self, data: ClassificationData) -> None:
+        present = data.classes
+        if data.weights is not None:
+            present = present[np.bincount(data.labels, data.weights, len(present)) > 0]
+        if len(present) < 2:
+            raise ValueError(
+                "Logistic regression needs rows of at least 2 classes, "
+                f"but only one class has any weight: {present.tolist()[0]!r}."
+            )
+        if self.solver == "liblinear" and len(data.classes) > 2:
+            raise ValueError(
+                "Only binary classification is supported by solver='liblinear'. For "
+                f"{len(data.classes)} classes use the default solver, or OneVsRestClassifier."
+            )
+
+    def _start(self, data: ClassificationData) -> tuple[Array, Array] | None:
+        if not (self.warm_start and self.__sklearn_is_fitted__()):
+            return None
+        shape = 1 if len(data.classes) == 2 else len(data.classes), data.X.shape[1]
+        if self.coef_.shape != shape:
+            raise ValueError(
+                f"warm_start has coef_ of shape {self.coef_.shape}, but this data needs {shape}."
+            )
+        return dense(self.coef_), self.intercept_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = self.solver != "liblinear"
+        return tags

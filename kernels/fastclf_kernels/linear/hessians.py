@@ -1,0 +1,122 @@
+"""Second derivatives as explicit matrices, from all rows or from a sample. BLAS does the work."""
+
+import functools
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+from scipy.linalg import get_lapack_funcs
+
+from fastclf_kernels.linear.design import Design
+from fastclf_kernels.linear.losses import Curvature, Selection
+from fastclf_kernels.linear.objective import Objective
+from fastclf_kernels.linear.sampling import sample_rows
+from fastclf_kernels.runtime import Array, sum_spans
+
+FLOP_NS = 0.03  # of a float64 product
+_BLOCK_VALUES = 1 << 16
+ALL = slice(None)
+
+
+def hessian(objective: Objective, curvature: Curvature, n_sampled: int) -> Array:
+    """The Hessian of the smooth part, for `theta.ravel()`."""
+    n_terms, n_outputs = objective.shape
+    if n_outputs == 1:
+        matrix = gram(objective.design, curvature.diagonal(ALL)[:, 0], n_sampled)
+    else:
+        matrix = _coupled(objective, curvature, n_sampled)
+    matrix.flat[:: len(matrix) + 1] += objective.penalty.l2.repeat(n_outputs)
+    if objective.loss.ignores_shifts:
+        # The loss is flat along a shift of all outputs, and so is the gradient where there is no L1
+        # part. Curvature in that direction changes no step, and keeps the matrix regular.
+        terms = np.flatnonzero(objective.penalty.l1 == 0)
+        sizes = matrix.diagonal().reshape(objective.shape)[terms].mean(axis=1) / n_outputs
+        matrix.reshape(2 * (n_terms, n_outputs))[terms, :, terms, :] += sizes[:, None, None]
+    return matrix
+
+
+def row_ns(size: int) -> float:
+    """The rough cost of adding one row to a matrix of side `size`."""
+    return size * (size * FLOP_NS + 3)
+
+
+def gram(design: Design, weights: Array, n_sampled: int, dtype: DTypeLike = np.float64) -> Array:
+    """The sum of `weights[i] * outer(row i, row i)`."""
+
+    def part(rows: Selection, multiplicities: Array) -> Array:
+        block = design.block(rows, np.sqrt(weights[rows] * multiplicities), dtype)
+        return block.T @ block
+
+    return _sum_over_rows(part, len(weights), lambda: weights, n_sampled, design.n_terms)
+
+
+def _coupled(objective: Objective, curvature: Curvature, n_sampled: int) -> Array:
+    n_terms, n_outputs = objective.shape
+    size, outputs = n_terms * n_outputs, np.arange(n_outputs)
+
+    def part(rows: Selection, multiplicities: Array) -> Array:
+        columns = objective.design.block(rows, np.sqrt(multiplicities)).T.copy()
+
+        def by_output(factors: Any) -> Array:
+            return np.asarray(columns[:, None] * factors.T.copy()).reshape(size, -1)
+
+        coupled = by_output(curvature.coupling(rows))
+        matrix = -(coupled @ coupled.T)
+        own = (by_output(curvature.diagonal(rows)) @ columns.T).reshape(n_terms, n_outputs, n_terms)
+        matrix.reshape(2 * objective.shape)[:, outputs, :, outputs] = own.transpose(1, 0, 2)
+        return matrix
+
+    def importance() -> Array:
+        return np.asarray(curvature.diagonal(ALL) @ np.ones(n_outputs))
+
+    return _sum_over_rows(part, objective.n_rows, importance, n_sampled, size)
+
+
+def _sum_over_rows(
+    part: Callable[[Selection, Array], Array],
+    n_rows: int,
+    importance: Callable[[], Array],
+    n_sampled: int,
+    size: int,
+) -> Array:
+    """Add up `part(rows, multiplicities)`, a matrix of side `size`, over cached blocks."""
+    is_sample = n_sampled < n_rows
+    rows, counts = sample_rows(importance(), n_sampled) if is_sample else (None, np.ones(n_rows))
+    step = max(_BLOCK_VALUES // size, 2 * size)
+
+    def task(start: int, stop: int) -> Array:
+        blocks = [slice(at, min(at + step, stop)) for at in range(start, stop, step)]
+        parts = (part(block if rows is None else rows[block], counts[block]) for block in blocks)
+        return functools.reduce(operator.iadd, parts)
+
+    if not len(counts):  # no row has any curvature
+        return np.zeros((size, size))
+    return sum_spans(task, len(counts), row_ns(size), most=2 if len(counts) < 4 * step else 8)
+
+
+class Factorisation:
+    """Solves with a positive semi-definite matrix, however its rows are scaled.
+
+    The least multiple of the diagonal that makes it definite is added.
+    """
+
+    def __init__(self, matrix: Array) -> None:
+        diagonal = matrix.diagonal()
+        self._scale = np.where(diagonal > 0, diagonal, 1.0) ** -0.5
+        balanced = matrix * self._scale * self._scale[:, None]
+        factorise, self._solve = get_lapack_funcs(("potrf", "potrs"), (balanced,))
+        ridge = 32 * np.finfo(matrix.dtype).eps
+        while ridge < 100 * len(matrix):
+            np.fill_diagonal(balanced, 1 + ridge)
+            self._factor, failed = factorise(balanced.T, lower=True, clean=False)
+            if not failed:
+                return
+            ridge *= 30
+        self._factor = np.eye(len(matrix), dtype=matrix.dtype)  # the matrix has overflowed
+
+    def solve(self, vectors: Array) -> Array:
+        """The solution for a vector, or for each row of a matrix."""
+        solutions, _ = self._solve(self._factor, (self._scale * vectors).T, lower=True)
+        return np.asarray(self._scale * solutions.T, np.float64)

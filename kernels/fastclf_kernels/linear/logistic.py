@@ -1,0 +1,68 @@
+"""Logistic regression, from arrays to coefficients and back."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from fastclf_kernels.linear.descent import gradient_descent
+from fastclf_kernels.linear.design import conditioned_design, raw_design
+from fastclf_kernels.linear.losses import LogLoss
+from fastclf_kernels.linear.newton import newton
+from fastclf_kernels.linear.objective import Objective
+from fastclf_kernels.linear.penalty import Penalty
+from fastclf_kernels.linear.solution import Solution, solve
+from fastclf_kernels.runtime import Array, Matrix, serial_blas
+from fastclf_kernels.runtime.arrays import dense
+
+
+class Settings(NamedTuple):
+    C: float
+    l1_ratio: float
+    fit_intercept: bool
+    intercept_scaling: float  # the intercept is penalised after division by this, which may be inf
+    tol: float
+    max_iter: int
+    learning_rate: float | None  # None for Newton's method
+
+
+def fit_logistic(
+    X: Matrix,
+    labels: Array,
+    weights: Array | None,
+    n_classes: int,
+    settings: Settings,
+    start: tuple[Array, Array] | None,
+    report: Callable[[float], None],
+) -> tuple[Array, Array, Solution]:
+    """The coefficients and intercepts in the dtype of `X`, and how the solver fared."""
+    if sp.issparse(X) and 2 * X.nnz > X.shape[0] * X.shape[1]:
+        X = dense(X)  # hardly larger, and faster
+    # Trial steps may overflow. Solvers reject them by their values.
+    with serial_blas, np.errstate(all="ignore"):
+        objective = _objective(X, LogLoss(labels, weights, n_classes), settings)
+        theta = None if start is None else objective.design.to_theta(*start)
+        if settings.learning_rate is None:
+            iterates = newton(objective, theta, settings.tol)
+        else:
+            iterates = gradient_descent(objective, theta, settings.tol, settings.learning_rate)
+        solution = solve(iterates, settings.max_iter, report)
+        coef, intercept = objective.design.from_theta(solution.theta)
+    if n_classes > 2:
+        intercept -= intercept.mean()
+    return coef.astype(X.dtype), intercept.astype(X.dtype), solution
+
+
+def _objective(X: Matrix, loss: LogLoss, settings: Settings) -> Objective:
+    strength = 1 / settings.C / loss.total_weight
+    l1, l2 = strength * settings.l1_ratio, strength * (1 - settings.l1_ratio)
+    if settings.learning_rate is None:
+        may_shift = settings.fit_intercept and settings.intercept_scaling == np.inf
+        least_unit = max(l1, math.sqrt(l2))
+        design = conditioned_design(X, loss.weights, settings.fit_intercept, may_shift, least_unit)
+    else:
+        design = raw_design(X, settings.fit_intercept)
+    units = np.append(design.scale, 1 / settings.intercept_scaling)[: design.n_terms, None]
+    return Objective(design, loss, Penalty(l1 * units, l2 * units * units))

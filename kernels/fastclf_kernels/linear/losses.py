@@ -1,0 +1,95 @@
+"""Losses as the solvers see them: a stage for each pass, and the curvature that it records."""
+
+from typing import NamedTuple, Protocol, Self
+
+import numpy as np
+
+from fastclf_kernels.linear import log_loss_stages as stages
+from fastclf_kernels.linear.passes import BLOCK_MULTIPLE, Stage, padded_outputs
+from fastclf_kernels.runtime import Array, round_up
+
+_LEAST_PRIOR = 1e-15  # keeps the intercept of a class with no weight finite
+Selection = Array | slice
+
+
+class Curvature(Protocol):
+    """The second derivatives of each row's weighted loss in its raw predictions."""
+
+    def diagonal(self, rows: Selection) -> Array:
+        """Their diagonals, of shape (n_rows, n_outputs)."""
+
+    def coupling(self, rows: Selection) -> Array | None:
+        """With several outputs, c such that entry (k, l) of row i is `-c[i, k] * c[i, l]`."""
+
+
+class LogLoss:
+    """The weighted mean of -log(probability of the label). Two classes make one output."""
+
+    def __init__(self, labels: Array, weights: Array | None, n_classes: int) -> None:
+        self.labels, self.n_classes, n_rows = labels, n_classes, len(labels)
+        self.n_outputs = 1 if n_classes == 2 else n_classes
+        self.total_weight = float(n_rows if weights is None else weights.sum())
+        self._weights = np.zeros(round_up(n_rows, BLOCK_MULTIPLE))
+        self.weights = self._weights[:n_rows]
+        np.divide(1.0 if weights is None else weights, self.total_weight, out=self.weights)
+        if n_classes == 2:
+            self._signed_weights = self._weights.copy()
+            self._signed_weights[:n_rows] *= 2 * labels - 1
+            share = self.weights @ labels
+            self.priors = np.array([share - self._signed_weights.sum(), share])
+        else:
+            self.priors = np.bincount(labels, self.weights, n_classes)
+
+    @property
+    def ignores_shifts(self) -> bool:
+        """Whether adding one number to every output changes nothing."""
+        return self.n_outputs > 1
+
+    def subset(self, rows: Array, multiplicities: Array) -> Self:
+        return type(self)(self.labels[rows], self.weights[rows] * multiplicities, self.n_classes)
+
+    def importance(self) -> Array:
+        """How much each row matters to a first estimate: more, the rarer its class."""
+        return np.asarray(self.weights * (self.priors.clip(_LEAST_PRIOR) ** -0.5)[self.labels])
+
+    def best_constant(self, is_free: bool) -> tuple[Array, float]:
+        """The best raw prediction that ignores the features, or else 0; and its loss."""
+        if not is_free:
+            return np.zeros(self.n_outputs), float(np.log(self.n_classes))
+        logs = np.log(self.priors.clip(_LEAST_PRIOR))
+        raw = np.diff(logs) if self.n_classes == 2 else logs - logs.mean()
+        return raw, float(-self.priors @ logs)
+
+    def gradient_stage(self) -> tuple[Stage, Curvature]:
+        stored = np.empty((len(self._weights), *padded_outputs(self.n_outputs)))
+        n_rows = len(self.labels)
+        if self.n_classes == 2:
+            stage = stages.BinaryGradient(self._signed_weights, stored)
+            return stage, _Binary(stored[:n_rows, None])
+        padding = np.where(np.arange(stored.shape[1]) < self.n_classes, 0.0, -np.inf)
+        return (
+            stages.MultinomialGradient(self.labels, self._weights, padding, stored),
+            _Multinomial(self.weights[:, None], stored[:n_rows, : self.n_classes]),
+        )
+
+
+class _Binary(NamedTuple):
+    values: Array
+
+    def diagonal(self, rows: Selection) -> Array:
+        return self.values[rows]
+
+    def coupling(self, rows: Selection) -> None:
+        return None
+
+
+class _Multinomial(NamedTuple):
+    weights: Array
+    probabilities: Array
+
+    def diagonal(self, rows: Selection) -> Array:
+        p = self.probabilities[rows]
+        return np.asarray(self.weights[rows] * p * (1 - p))
+
+    def coupling(self, rows: Selection) -> Array:
+        return np.asarray(np.sqrt(self.weights[rows]) * self.probabilities[rows])

@@ -1,0 +1,53 @@
+"""Weighted moments of the columns: the diagonal of a Hessian, and its intercept's row."""
+
+import numpy as np
+import scipy.sparse as sp
+
+from fastclf_kernels.linear.objective import Objective
+from fastclf_kernels.runtime import Array, kernel, sum_spans, uint64
+from fastclf_kernels.runtime.arrays import Csr, as_csr
+
+_BLOCK_VALUES = 1 << 16
+_CANCELLATION = 1e-12  # a spread below this share of the raw sum of squares is rounding error
+
+
+def column_moments(objective: Objective, weights: Array) -> tuple[Array, Array, Array]:
+    """For each column of `weights`: its total, and each term's mean and sum of squares about it.
+
+    Without a free intercept nothing can be centred, and the means are 0.
+    """
+    design, n_outputs = objective.design, weights.shape[1]
+    X, weights = design.X, np.ascontiguousarray(weights)
+    n_features = X.shape[1]
+
+    def task(start: int, stop: int) -> Array:
+        sums = np.zeros((n_features + 1, n_outputs, 2))
+        if sp.issparse(X):
+            _add_sparse(as_csr(X), weights, sums, start, stop)
+            return sums
+        step = _BLOCK_VALUES // n_features + 16
+        for at in range(start, stop, step):
+            rows = slice(at, min(at + step, stop))
+            block = X[rows] - design.origin
+            sums[:-1, :, 0] += block.T @ weights[rows]
+            sums[:-1, :, 1] += np.square(block, out=block).T @ weights[rows]
+        return sums
+
+    sums = sum_spans(task, len(weights), objective.passes.ns / len(weights), most=4)
+    first, second = np.moveaxis(sums[: design.n_terms], -1, 0)
+    totals = np.maximum(weights.sum(axis=0), np.finfo(float).tiny)
+    if design.has_intercept:
+        second[-1] = totals
+    means = first / totals * objective.has_free_intercept
+    return totals, means, np.maximum(second - means * first, _CANCELLATION * second)
+
+
+@kernel
+def _add_sparse(X: Csr, weights: Array, sums: Array, start: int, stop: int) -> None:
+    for i in range(start, stop):
+        for k in range(weights.shape[1]):
+            weight = weights[i, k]
+            for at in range(uint64(X.indptr[i]), uint64(X.indptr[i + 1])):
+                j, weighted = uint64(X.indices[at]), weight * X.data[at]
+                sums[j, k, 0] += weighted
+                sums[j, k, 1] += weighted * X.data[at]

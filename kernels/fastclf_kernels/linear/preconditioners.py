@@ -1,0 +1,65 @@
+"""Cheap stand-ins for the inverse Hessian. Each treats every output alone.
+
+A preconditioner maps a stack of gradients, of shape (count, n_terms, n_outputs), to steps.
+"""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+
+from fastclf_kernels.linear.hessians import ALL, FLOP_NS, Factorisation, gram
+from fastclf_kernels.linear.moments import column_moments
+from fastclf_kernels.linear.objective import Objective, Point
+from fastclf_kernels.runtime import Array, map_tasks
+
+Preconditioner: TypeAlias = Callable[[Array], Array]
+
+_MOST_GRAM_VALUES = 1 << 25
+
+
+def diagonal(objective: Objective, point: Point) -> Preconditioner:
+    """Undoes the columns' scales and, if the intercept is free, their means."""
+    totals, means, spreads = column_moments(objective, point.curvature.diagonal(ALL))
+    curvatures = spreads + objective.penalty.l2
+    inverse = 1 / np.where(curvatures > 0, curvatures, np.inf)
+
+    def precondition(gradients: Array) -> Array:
+        steps: Array = gradients - means * gradients[:, -1:]
+        steps *= inverse
+        if objective.has_free_intercept:
+            steps[:, -1] = gradients[:, -1] / totals - np.einsum("jk,ijk->ik", means, steps)
+        return steps
+
+    return precondition
+
+
+def gram_blocks(objective: Objective, point: Point, n_sampled: int) -> Preconditioner:
+    """Undoes correlations too: the Hessian's block for each output, from a sample of the rows."""
+    design, l2 = objective.design, objective.penalty.l2[:, 0]
+    weights = point.curvature.diagonal(ALL)
+    _, _, spreads = column_moments(objective, weights)
+
+    def factorise(k: int) -> Factorisation:
+        matrix = gram(design, np.ascontiguousarray(weights[:, k]), n_sampled, design.X.dtype)
+        # The sample may have missed a rare feature, but its exact spread is known.
+        np.fill_diagonal(matrix, np.maximum(matrix.diagonal(), spreads[:, k] / 2) + l2)
+        return Factorisation(matrix)
+
+    blocks = map_tasks(factorise, range(weights.shape[1]))
+
+    def precondition(gradients: Array) -> Array:
+        steps = [block.solve(gradients[:, :, k]) for k, block in enumerate(blocks)]
+        return np.stack(steps, axis=-1)
+
+    return precondition
+
+
+def gram_blocks_ns(objective: Objective, n_sampled: int) -> float:
+    """The rough cost of `gram_blocks`; infinite if they would take too much memory."""
+    n_terms, n_outputs = objective.shape
+    if n_outputs * n_terms**2 > _MOST_GRAM_VALUES:
+        return np.inf
+    flop_ns = FLOP_NS * objective.design.X.dtype.itemsize / 8
+    row_ns = n_terms * (n_terms * flop_ns + 3)
+    return float(n_outputs * (100_000 + (min(n_sampled, objective.n_rows) + n_terms) * row_ns))
