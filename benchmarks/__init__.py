@@ -1,0 +1,1 @@
+"""Each workload is defined once, in `workloads`, and read by asv, pytest-benchmark and the race."""

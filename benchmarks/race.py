@@ -1,0 +1,108 @@
+"""Race fastclf against scikit-learn and the fastest peers: `python -m benchmarks.race [name ...]`.
+
+Each contender has a process of its own, because idle BLAS and OpenMP threads spin and would slow
+the next one. Its time is the best of several warm runs.
+"""
+
+import argparse
+import math
+import multiprocessing
+import sys
+import timeit
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from typing import NamedTuple
+
+from .startup import startup_seconds
+from .workloads import STARTUP_MODELS, WORKLOADS, score
+
+_SECONDS_EACH, _FEWEST_RUNS, _SHORTEST_RUN = 4.0, 2, 0.01
+
+
+class Result(NamedTuple):
+    seconds: float
+    score: float
+
+
+def measure(name: str, contender: str) -> Result:
+    warnings.simplefilter("ignore")
+    data = WORKLOADS[name].load()
+    job = WORKLOADS[name].contenders[contender](data)
+    quality = score(data, job())
+    first = timeit.timeit(job, number=1)
+    calls = math.ceil(_SHORTEST_RUN / first)
+    runs = max(int(_SECONDS_EACH / (calls * first)), _FEWEST_RUNS - 1)
+    return Result(min(first, min(timeit.repeat(job, number=calls, repeat=runs)) / calls), quality)
+
+
+def race(name: str, contenders: list[str]) -> dict[str, Result]:
+    results = {}
+    for contender in contenders:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            try:
+                results[contender] = result = process.submit(measure, name, contender).result()
+                outcome = f"{_duration(result.seconds)}, score {result.score:.4f}"
+            except (ImportError, FileNotFoundError) as error:
+                outcome = f"did not run: {error}"
+        print(f"{name}, {contender}: {outcome}", file=sys.stderr, flush=True)
+    return results
+
+
+def table_row(title: str, results: dict[str, Result]) -> str:
+    ours, theirs = results["fastclf"], results["scikit-learn"]
+    peer = min(results.keys() - {"fastclf"}, key=lambda contender: results[contender].seconds)
+    best = results[peer]
+    return _row(
+        title,
+        _duration(ours.seconds),
+        f"{_duration(theirs.seconds)} (**{theirs.seconds / ours.seconds:.1f}x**)",
+        f"{peer} {_duration(best.seconds)} (**{best.seconds / ours.seconds:.1f}x**)",
+        " / ".join(f"{result.score:.4f}" for result in (ours, theirs, best)),
+    )
+
+
+def startup_row(name: str) -> str:
+    theirs = startup_seconds(name, "sklearn", is_warm=True, repeats=7)
+    warm = startup_seconds(name, "fastclf", is_warm=True, repeats=7)
+    cold = startup_seconds(name, "fastclf", is_warm=False)
+    filled, empty = f"{warm:.2f} s ({warm / theirs:.2f}x)", f"{cold:.2f} s (+{cold - theirs:.2f} s)"
+    return _row(name, f"{theirs:.2f} s", filled, empty)
+
+
+def _row(*cells: str) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _print_table(header: list[str], rows: list[str]) -> None:
+    if rows:
+        print(_row(*header), "|---" * len(header) + "|", *rows, "", sep="\n")
+
+
+def _duration(seconds: float) -> str:
+    unit, size = next((u for u in (("s", 1), ("ms", 1e-3)) if seconds >= u[1]), ("µs", 1e-6))
+    return f"{seconds / size:.3g} {unit}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    everything = [*WORKLOADS, "startup"]
+    parser.add_argument("names", nargs="*", help=f"any of: {', '.join(everything)}")
+    parser.add_argument("--alone", action="store_true", help="time fastclf only")
+    arguments = parser.parse_args()
+    names = arguments.names or everything
+    if unknown := set(names) - set(everything):
+        parser.error(f"no workload is called {', '.join(sorted(unknown))}")
+
+    rows = []
+    for name in filter(WORKLOADS.__contains__, names):
+        results = race(name, ["fastclf"] if arguments.alone else [*WORKLOADS[name].contenders])
+        if "scikit-learn" in results:
+            rows.append(table_row(WORKLOADS[name].title, results))
+    _print_table(["Workload", "fastclf", "scikit-learn", "Fastest peer", "Scores"], rows)
+    if "startup" in names:
+        header = ["Model", "scikit-learn", "fastclf, filled cache", "fastclf, empty cache"]
+        _print_table(header, [startup_row(name) for name in STARTUP_MODELS])
+
+
+if __name__ == "__main__":
+    main()

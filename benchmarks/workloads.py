@@ -1,0 +1,157 @@
+"""The jobs that we time. Each is a fit and a prediction with default parameters, unless it says."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from . import datasets
+from .contenders import (
+    Contender,
+    Split,
+    faiss_flat,
+    fitted_model,
+    kd_tree,
+    liblinear,
+    metric,
+    model,
+    with_serial_blas,
+)
+
+
+@dataclass(frozen=True)
+class Workload:
+    title: str
+    load: Callable[[], Split]
+    fastclf: Contender
+    sklearn: Contender
+    peers: dict[str, Contender] = field(default_factory=dict)
+
+    @property
+    def contenders(self) -> dict[str, Contender]:
+        return {"fastclf": self.fastclf, "scikit-learn": self.sklearn, **self.peers}
+
+
+def score(data: Split, result: Any) -> float:
+    """The accuracy of predictions, or the value of a metric."""
+    return float(np.mean(result == data.y_test) if np.ndim(result) else result)
+
+
+def _rows(load: Callable[[], datasets.Data], n_train: int, n_test: int) -> Callable[[], Split]:
+    def split() -> Split:
+        X, y = load()
+        test = slice(n_train, n_train + n_test)
+        return Split(X[:n_train], y[:n_train], X[test], y[test])
+
+    return split
+
+
+def _synthetic(n_features: int) -> Callable[[], Split]:
+    return _rows(functools.partial(datasets.synthetic, 1_100_000, n_features), 1_000_000, 100_000)
+
+
+def _scores() -> Split:
+    return Split(None, None, *datasets.scored_labels(10_000_000))
+
+
+def _predictions() -> Split:
+    data = _scores()
+    return data._replace(X_test=(data.X_test > 0).astype(np.int64))
+
+
+def _knn(title: str, load: Callable[[], Split], peers: dict[str, Contender]) -> Workload:
+    ours, theirs, intel = (
+        model(f"{library}.neighbors.KNeighborsClassifier", n_jobs=-1) for library in _LIBRARIES
+    )
+    return Workload(f"KNN, {title}", load, ours, theirs, {"sklearnex": intel, **peers})
+
+
+def _logistic(title: str, load: Callable[[], Split], peers: dict[str, Contender]) -> Workload:
+    ours, theirs, intel = (model(f"{lib}.{_LOGISTIC}", max_iter=1000) for lib in _LIBRARIES)
+    always = {
+        "sklearnex": intel,
+        "sklearnex, serial BLAS": with_serial_blas(intel),
+        "lbfgs, serial BLAS": with_serial_blas(theirs),
+    }
+    return Workload(f"Logistic, {title}", load, ours, theirs, always | peers)
+
+
+def _solver(name: str, **params: Any) -> dict[str, Contender]:
+    contender = model(f"sklearn.{_LOGISTIC}", solver=name, max_iter=1000, **params)
+    return {name: contender, f"{name}, serial BLAS": with_serial_blas(contender)}
+
+
+def _metric(name: str, load: Callable[[], Split], rapidstats: Contender) -> Workload:
+    ours, theirs = (metric(f"{library}.metrics.{name}") for library in _LIBRARIES[:2])
+    return Workload(f"`{name}`, 10M", load, ours, theirs, {"rapidstats": rapidstats})
+
+
+_LIBRARIES = "fastclf", "sklearn", "sklearnex"
+_LOGISTIC = "linear_model.LogisticRegression"
+_FAISS = {"faiss flat": faiss_flat}
+_TREES = {
+    "pykdtree": kd_tree("pykdtree.kdtree.KDTree", {}, {}),
+    "SciPy KDTree": kd_tree("scipy.spatial.KDTree", {"balanced_tree": False}, {"workers": -1}),
+}
+_LIGHTGBM_STUMP = model(
+    "lightgbm.LGBMClassifier", n_estimators=1, num_leaves=2, learning_rate=1, verbose=-1
+)
+
+WORKLOADS = {
+    "knn_fashion": _knn(
+        "Fashion-MNIST 60k / 3k", _rows(datasets.fashion_mnist, 60_000, 3000), _FAISS
+    ),
+    "knn_flights": _knn(
+        "flights 200k / 10k", _rows(datasets.flights, 200_000, 10_000), _FAISS | _TREES
+    ),
+    "knn_lowdim": _knn(
+        "4 flight columns 260k / 60k", _rows(datasets.flights_lowdim, 260_000, 60_000), _TREES
+    ),
+    "stump": Workload(
+        "Stump (Gini), synthetic 1M x 20 / 100k",
+        _synthetic(20),
+        model("fastclf.tree.DecisionStumpClassifier", criterion="gini"),
+        model("sklearn.tree.DecisionTreeClassifier", max_depth=1),
+        {"LightGBM": _LIGHTGBM_STUMP},
+    ),
+    "logistic_synthetic": _logistic(
+        "synthetic 1M x 50 / 100k", _synthetic(50), _solver("newton-cholesky")
+    ),
+    "logistic_flights": _logistic(
+        "flights 260k / 60k", _rows(datasets.flights, 260_000, 60_000), _solver("newton-cholesky")
+    ),
+    "logistic_fashion": _logistic(
+        "Fashion-MNIST 20k / 5k", _rows(datasets.fashion_mnist, 20_000, 5000), _solver("newton-cg")
+    ),
+    "logistic_imdb": _logistic(
+        "IMDb TF-IDF 20k / 5k",
+        _rows(datasets.imdb_tfidf, 20_000, 5000),
+        {
+            "liblinear-multicore": liblinear("-s 0 -m 2"),
+            "liblinear dual": liblinear("-s 7"),
+            **_solver("newton-cg"),
+            **_solver("liblinear", dual=True),
+        },
+    ),
+    "logistic_one_row": Workload(
+        "Logistic, Adult, one-row `predict`",
+        _rows(datasets.adult_onehot, 30_000, 1),
+        fitted_model(f"fastclf.{_LOGISTIC}", max_iter=1000),
+        fitted_model(f"sklearn.{_LOGISTIC}", max_iter=1000),
+        {"sklearnex": fitted_model(f"sklearnex.{_LOGISTIC}", max_iter=1000)},
+    ),
+    "roc_auc": _metric("roc_auc_score", _scores, metric("rapidstats.metrics.roc_auc")),
+    "average_precision": _metric(
+        "average_precision_score", _scores, metric("rapidstats.metrics.average_precision")
+    ),
+    "f1": _metric("f1_score", _predictions, metric("rapidstats.metrics.confusion_matrix", "fbeta")),
+}
+
+# For start-up: what a new process imports and fits on Iris, from fastclf and from scikit-learn.
+STARTUP_MODELS = {
+    "knn": ("neighbors", "KNeighborsClassifier()", "KNeighborsClassifier()"),
+    "stump": ("tree", "DecisionStumpClassifier()", "DecisionTreeClassifier(max_depth=1)"),
+    "logistic": ("linear_model", *2 * ["LogisticRegression(max_iter=1000)"]),
+}

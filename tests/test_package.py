@@ -1,0 +1,52 @@
+import ast
+import importlib
+from pathlib import Path
+
+import pytest
+
+import fastclf
+import fastclf_kernels
+
+SOURCES = [
+    source
+    for package in (fastclf, fastclf_kernels)
+    for source in Path(package.__file__).parent.rglob("*.py")
+]
+
+
+def test_importing_is_lazy_and_compiles_nothing(run_python):
+    code = """
+        import sys
+        import fastclf
+        print("numba" in sys.modules)
+        for name in fastclf.__all__:
+            getattr(fastclf, name)
+        from fastclf_kernels.runtime.compiler import compile_seconds
+        print(compile_seconds())
+    """
+    assert run_python(code).split() == ["False", "0"]
+
+
+@pytest.mark.parametrize("module", fastclf.__all__)
+def test_public_names_are_documented(module):
+    module = importlib.import_module(f"fastclf.{module}")
+    assert all(getattr(module, name).__doc__ for name in module.__all__)
+
+
+def test_no_two_classes_share_a_name():
+    """Numba would run one NamedTuple's code for its namesake."""
+    names = [
+        node.name
+        for source in SOURCES
+        for node in ast.walk(ast.parse(source.read_text(encoding="utf-8")))
+        if isinstance(node, ast.ClassDef)
+    ]
+    assert sorted(names) == sorted(set(names))
+
+
+def test_the_quickstart_runs(run_python):
+    script = Path(__file__).parents[1] / "examples" / "quickstart.py"
+    printed = run_python(f"import runpy; runpy.run_path({str(script)!r})")
+    assert "if petal width (cm) > 1.6: virginica, else: versicolor" in printed
+    assert "Leave-one-out: 0.87" in printed
+    assert printed.count("speed-up") == 6
