@@ -1,4 +1,8 @@
-"""Feature matrices: C-ordered float32 or float64 arrays, or canonical CSR arrays of them."""
+"""Feature matrices: C-ordered float32 or float64 arrays, or CSR arrays of them.
+
+A CSR array's indices are in range. As scikit-learn's own vectorisers leave them unsorted, and
+sorting can take longer than a fit, they may be in any order and may repeat: see `canonical`.
+"""
 
 from typing import Any, Literal
 
@@ -13,7 +17,7 @@ from fastclf_kernels.scanning import all_below, all_finite
 Finite = bool | Literal["allow-nan"]
 
 MAX_ROWS = 2**31 - 1  # kernels keep row numbers in 32 bits
-_FLOATS = np.dtype(np.float64), np.dtype(np.float32)
+FLOATS = np.dtype(np.float64), np.dtype(np.float32)
 
 
 def training_features(estimator: Any, X: Any, *, finite: Finite = True) -> Matrix:
@@ -77,7 +81,7 @@ def plain(array: Array, dtype: Any = None) -> Array:
 
 
 def _is_clean(X: Any) -> bool:
-    if type(X) is not np.ndarray or X.ndim != 2 or X.dtype not in _FLOATS or X.size == 0:
+    if type(X) is not np.ndarray or X.ndim != 2 or X.dtype not in FLOATS or X.size == 0:
         return False
     flags = X.flags
     return flags.c_contiguous and flags.aligned
@@ -92,14 +96,14 @@ def _converted(estimator: Any, X: Any, reset: bool) -> Matrix:
             unmasked(X, "X"),
             reset=reset,
             accept_sparse="csr",
-            dtype=_FLOATS,
+            dtype=FLOATS,
             ensure_all_finite=False,
         )
     except (TypeError, ValueError) as error:
         if column := _first_text_column(X):
             raise ValueError(f"Column {column} of X is not numeric: {error}") from error
         raise
-    return _canonical(X) if sp.issparse(X) else plain(X)
+    return _shared_csr(X) if sp.issparse(X) else plain(X)
 
 
 def _first_text_column(X: Any) -> str | None:
@@ -127,12 +131,14 @@ def _check_structure(X: Any) -> None:
         raise ValueError(f"Sparse X is corrupt: its indices do not fit its shape {X.shape}.")
 
 
-def _canonical(X: Any) -> Matrix:
-    """A CSR array with sorted, distinct indices. It shares the caller's buffers if it can."""
+def _shared_csr(X: Any) -> Matrix:
+    """A CSR array on the caller's buffers if it can be. They are read-only: SciPy sorts in place."""
     index_type = np.int32 if max(X.nnz, *X.shape) <= MAX_ROWS else np.int64
-    parts = plain(X.data[: X.nnz]), plain(X.indices[: X.nnz], index_type)
-    X = sp.csr_array((*parts, plain(X.indptr, index_type)), shape=X.shape)
-    if not X.has_canonical_format:
-        X = X.copy()
-        X.sum_duplicates()
-    return X
+    parts = [
+        plain(X.data[: X.nnz]),
+        plain(X.indices[: X.nnz], index_type),
+        plain(X.indptr[:], index_type),
+    ]
+    for part in parts:
+        part.flags.writeable = False
+    return sp.csr_array(tuple(parts), shape=X.shape)

@@ -6,6 +6,7 @@ import numpy as np
 
 from fastclf._boundary.features import plain, refuse_non_finite, unmasked
 from fastclf_kernels.runtime import Array
+from fastclf_kernels.scoring.counting import class_totals
 
 
 def sample_weights(sample_weight: Any, n_samples: int, *, signed: bool = False) -> Array | None:
@@ -36,7 +37,7 @@ def class_weights(
     if class_weight is None:
         return np.ones(len(classes))
     if not isinstance(class_weight, dict):
-        totals = np.bincount(labels, weights, len(classes))
+        totals = class_totals(plain(labels), weights, len(classes))
         share = totals.sum() / np.count_nonzero(totals)
         return np.asarray(share / np.where(totals > 0, totals, np.inf))
 

@@ -8,7 +8,7 @@ from sklearn.utils import Tags
 
 from fastclf._base import Classifier, sparse_output
 from fastclf._boundary import prediction_features, refuse_non_finite
-from fastclf._boundary.features import require_fitted
+from fastclf._boundary.features import FLOATS, plain, require_fitted
 from fastclf_kernels.linear.prediction import linear_scores
 from fastclf_kernels.runtime import Array
 from fastclf_kernels.runtime.arrays import dense
@@ -44,21 +44,37 @@ class LinearClassifier(Classifier):
 
     def _scores(self, X: ArrayLike) -> tuple[Array, np.dtype[Any]]:
         """Float64 scores with a column for each row of `coef_`, and the dtype to report them in."""
-        rows = prediction_features(self, X, finite=False)
-        coef, intercept = dense(self.coef_), self.intercept_
-        if coef.shape[1:] != rows.shape[1:] or np.size(intercept) not in (1, len(coef)):
-            raise ValueError(
-                f"coef_ of shape {coef.shape} and intercept_ of shape {np.shape(intercept)} "
-                f"do not fit each other, or X of shape {rows.shape}."
-            )
+        rows = prediction_features(self, X, finite=False)  # the scores will show it, in one pass
+        coef, intercept = self.coef_, self.intercept_
+        if not _are_plain(coef, intercept) or coef.shape != (len(intercept), rows.shape[1]):
+            coef, intercept = _assigned_weights(coef, intercept, rows.shape[1])
         with self._threads():
             scores = linear_scores(rows, coef, intercept)
-            if not np.isfinite(scores).all():  # so X need not be read a second time
-                refuse_non_finite(rows, "X")
-                raise ValueError("The scores overflow: X or coef_ holds values that are too large.")
-        return scores, np.promote_types(rows.dtype, coef.dtype)
+        if scores is None:
+            refuse_non_finite(rows, "X")
+            raise ValueError("The scores overflow: X or coef_ holds values that are too large.")
+        return scores, rows.dtype if rows.dtype == coef.dtype else scores.dtype
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+def _are_plain(coef: Any, intercept: Any) -> bool:
+    """Whether these are the kind of arrays that `fit` makes."""
+    if not type(coef) is type(intercept) is np.ndarray:
+        return False
+    return bool(coef.dtype == intercept.dtype and coef.dtype in FLOATS and intercept.ndim == 1)
+
+
+def _assigned_weights(coef: Any, intercept: Any, n_features: int) -> tuple[Array, Array]:
+    """Weights that were made sparse, memory-mapped or set by hand."""
+    coef, intercept = dense(coef), np.ravel(intercept)
+    if coef.shape[1:] != (n_features,) or len(intercept) not in (1, len(coef)):
+        raise ValueError(
+            f"coef_ of shape {coef.shape} and intercept_ of shape {intercept.shape} "
+            f"do not fit each other, or the {n_features} columns of X."
+        )
+    dtype = np.float32 if coef.dtype == np.float32 else np.float64
+    return plain(coef, dtype), np.resize(intercept, len(coef)).astype(dtype)

@@ -18,6 +18,7 @@ from fastclf.neighbors._metrics import METRIC, ORDER, effective_metric, make_ind
 from fastclf_kernels.neighbors.index import Index
 from fastclf_kernels.neighbors.votes import inverse_distances, without_self
 from fastclf_kernels.runtime import Array, Matrix
+from fastclf_kernels.runtime.arrays import canonical
 
 MODE = one_of("connectivity", "distance")
 
@@ -127,7 +128,7 @@ class Neighbors(MultiOutputMixin, Estimator):
         X = boundary(self, X, finite=finite)
         if metric == "precomputed" and (X.data if sp.issparse(X) else X).min(initial=0) < 0:
             raise ValueError("Negative values in data: a precomputed distance cannot be below 0.")
-        return X
+        return canonical(X)
 
     def _neighbor_count(self, requested: int | None, queries: Matrix, is_training: bool) -> int:
         k = self.n_neighbors if requested is None else requested

@@ -14,7 +14,7 @@ from fastclf_kernels.linear.moments import column_moments
 from fastclf_kernels.linear.objective import Objective, Point
 from fastclf_kernels.linear.penalty import coordinate_minimum
 from fastclf_kernels.runtime import Array, kernel, uint64
-from fastclf_kernels.runtime.arrays import Csr, as_csr
+from fastclf_kernels.runtime.arrays import Csr, as_csr, transposed
 
 # Stop when as many sweeps again, at the latest rate, would add less than this share of the gain.
 _FORCING = 0.1
@@ -38,7 +38,7 @@ class CoordinateStep:
         self._objective, design = objective, objective.design
         X = design.X if sp.issparse(design.X) else sp.csr_array(design.X - design.origin)
         ones = sp.csr_array(np.ones((int(design.has_intercept), X.shape[0]), X.dtype))
-        self._columns = as_csr(sp.vstack([X.T.tocsr(), ones], format="csr"))
+        self._columns = as_csr(sp.vstack([transposed(X), ones], format="csr"))
         self._random = np.random.default_rng(0)
 
     def propose(self, point: Point) -> tuple[Array, float]:

@@ -15,7 +15,7 @@ from fastclf_kernels.linear import preconditioners
 from fastclf_kernels.linear.objective import Objective, Point
 from fastclf_kernels.runtime import Array
 
-_MEMORY = 10
+_MEMORY = 8
 _ROWS_PER_TERM, _SAMPLE_GROWTH = 2, 1.5
 _RATE_WINDOW = 6  # steps over which the rate of convergence is judged
 _SLOWEST_RATE = 0.999

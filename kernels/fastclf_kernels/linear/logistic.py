@@ -15,7 +15,7 @@ from fastclf_kernels.linear.objective import Objective
 from fastclf_kernels.linear.penalty import Penalty
 from fastclf_kernels.linear.solution import Solution, solve
 from fastclf_kernels.runtime import Array, Matrix, serial_blas
-from fastclf_kernels.runtime.arrays import dense
+from fastclf_kernels.runtime.arrays import canonical, dense
 
 
 class Settings(NamedTuple):
@@ -40,6 +40,8 @@ def fit_logistic(
     """The coefficients and intercepts in the dtype of `X`, and how the solver fared."""
     if sp.issparse(X) and 2 * X.nnz > X.shape[0] * X.shape[1]:
         X = dense(X)  # hardly larger, and faster
+    elif settings.l1_ratio:  # coordinate descent needs exact sums of squares
+        X = canonical(X)
     # Trial steps may overflow. Solvers reject them by their values.
     with serial_blas, np.errstate(all="ignore"):
         objective = _objective(X, LogLoss(labels, weights, n_classes), settings)

@@ -1,26 +1,43 @@
 """From coefficients to scores and probabilities."""
 
+import math
+
 import numpy as np
 from scipy import special
 
 from fastclf_kernels.linear.passes import Passes
-from fastclf_kernels.runtime import Array, Matrix, map_spans
+from fastclf_kernels.runtime import Array, Matrix, kernel, map_spans
+from fastclf_kernels.scanning import all_finite
 
-_FEW_PRODUCTS = 50_000  # NumPy and SciPy finish these before a pass is set up
+_FEW_PRODUCTS = 50_000  # a plain loop finishes these before a pass is set up
 
 
-def linear_scores(X: Matrix, coef: Array, intercept: Array) -> Array:
-    """X @ coef.T + intercept in float64. NaN or infinity in a row leaves its scores non-finite."""
+def linear_scores(X: Matrix, coef: Array, intercept: Array) -> Array | None:
+    """X @ coef.T + intercept in float64, or None if any is not finite.
+
+    NaN or infinity anywhere in X has that effect, even where its coefficient is 0.
+    """
     if X.size * len(coef) > _FEW_PRODUCTS:
-        return Passes(X, None, len(coef)).products(
-            np.vstack([coef.T, intercept + np.zeros(len(coef))])
-        )
-    if isinstance(X, np.ndarray):  # not BLAS, which may skip a NaN whose coefficient is 0
-        scores: Array = np.einsum("ij,kj->ik", X, coef, dtype=np.float64)
+        scores = Passes(X, None, len(coef)).products(np.vstack([coef.T, intercept]))
+    elif isinstance(X, np.ndarray):
+        scores = np.empty((len(X), len(coef)))
+        return scores if _few_scores(X, coef, intercept, scores) else None
     else:
-        scores = X @ coef.T.astype(np.float64, copy=False)
-    scores += intercept
-    return scores
+        scores = X @ coef.T.astype(np.float64, copy=False) + intercept
+    return scores if all_finite(scores, allow_nan=False) else None
+
+
+@kernel(reassociate=True)
+def _few_scores(X: Array, coef: Array, intercept: Array, scores: Array) -> bool:
+    is_finite = True
+    for i in range(len(X)):
+        for k in range(len(coef)):
+            score = np.float64(intercept[k])
+            for j in range(X.shape[1]):
+                score += np.float64(X[i, j]) * coef[k, j]
+            scores[i, k] = score
+            is_finite &= math.isfinite(score)
+    return is_finite
 
 
 def class_probabilities(scores: Array, log: bool) -> Array:

@@ -12,7 +12,7 @@ from fastclf_kernels.neighbors.collectors import Collector
 from fastclf_kernels.neighbors.metrics import SAFE_HIGH, SAFE_LOW, Metric
 from fastclf_kernels.neighbors.pairs import SparsePairs
 from fastclf_kernels.runtime import Array, Matrix, inline, kernel, map_spans, uint64
-from fastclf_kernels.runtime.arrays import Csr, as_csr
+from fastclf_kernels.runtime.arrays import Csr, as_csr, transposed
 
 
 class Postings(NamedTuple):
@@ -23,7 +23,7 @@ class Postings(NamedTuple):
 def build_postings(X: Matrix, metric: Metric) -> Postings:
     totals = np.empty(X.shape[0])
     _row_totals(as_csr(X), metric, totals)
-    return Postings(as_csr(X.T.tocsr()), totals)
+    return Postings(as_csr(transposed(X)), totals)
 
 
 def search(pairs: SparsePairs, postings: Postings, found: Collector) -> None:

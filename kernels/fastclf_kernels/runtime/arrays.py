@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike, NDArray
 
 Array: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = Any
-"""A 2-D array, or a SciPy CSR array with sorted indices and no duplicates."""
+"""A 2-D array, or a SciPy CSR array whose indices may be unsorted and may repeat."""
 
 CACHE_LINE = 64
 
@@ -29,6 +29,18 @@ class Csr(NamedTuple):
 
 def as_csr(X: Matrix) -> Csr:
     return Csr(X.data, X.indices, X.indptr, X.shape[1])
+
+
+def canonical(X: Matrix) -> Matrix:
+    """`X`, or a copy of it if it is sparse and its indices are unsorted or repeat."""
+    return X if getattr(X, "has_canonical_format", True) else transposed(transposed(X))
+
+
+def transposed(X: Matrix) -> Matrix:
+    """A canonical copy of the transpose of a CSR array. This sorts in linear time."""
+    result = X.T.tocsr()
+    result.sum_duplicates()
+    return result
 
 
 def dense(X: Matrix) -> Array:

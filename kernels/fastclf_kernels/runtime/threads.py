@@ -5,14 +5,13 @@ same bits on any number of threads. The pool survives forks, nesting, concurrent
 which Numba's own threading layers do not.
 """
 
-import contextlib
 import functools
 import operator
 import os
 import queue
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
@@ -32,14 +31,21 @@ _LONGEST_SPAN_NS = 100_000_000
 _n_jobs: ContextVar[int | None] = ContextVar("n_jobs", default=None)
 
 
-@contextlib.contextmanager
-def thread_limit(n_jobs: int | None) -> Iterator[None]:
-    """Use `n_jobs` threads in this block: -1 is every granted core, and -2 all but one."""
-    token = _n_jobs.set(_n_jobs.get() if n_jobs is None else n_jobs)
-    try:
-        yield
-    finally:
-        _n_jobs.reset(token)
+class thread_limit:
+    """Use `n_jobs` threads in a `with` block: -1 is every granted core, and -2 all but one.
+
+    None keeps the limit that is in force. This is a class because a generator costs 2 µs a call.
+    """
+
+    def __init__(self, n_jobs: int | None) -> None:
+        self._n_jobs = n_jobs
+
+    def __enter__(self) -> None:
+        self._token = None if self._n_jobs is None else _n_jobs.set(self._n_jobs)
+
+    def __exit__(self, *_: object) -> None:
+        if self._token is not None:
+            _n_jobs.reset(self._token)
 
 
 def thread_count() -> int:

@@ -8,6 +8,7 @@ from fastclf_kernels.runtime import Array, int64, kernel, sum_spans, uint64
 from fastclf_kernels.scoring.codes import Codes
 
 _LARGEST_TABLE = 1 << 16
+_FEW_LABELS = 100_000  # NumPy counts these about as fast, and needs no compiling
 _COPIES = 4  # of the table, so that a run of equal labels need not wait on one counter
 
 
@@ -39,6 +40,13 @@ def occurring(codes: Codes) -> Array:
     if codes.all_occur:
         return np.arange(len(codes.candidates))
     return np.flatnonzero(_table(codes, None, None))
+
+
+def class_totals(labels: Array, weights: Array | None, n_classes: int) -> Array:
+    """The weight of each class, for labels in `range(n_classes)`."""
+    if len(labels) < _FEW_LABELS:
+        return np.bincount(labels, weights, n_classes).astype(np.float64)
+    return _table(Codes(labels, 0, np.arange(n_classes)), None, weights)
 
 
 def tally(true: Codes, predicted: Codes, weights: Array | None) -> Tally:

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from fastclf_kernels.runtime import Array, Matrix, compiled_methods, int64
-from fastclf_kernels.runtime.arrays import Csr, as_csr
+from fastclf_kernels.runtime.arrays import Csr, as_csr, transposed
 
 
 @compiled_methods
@@ -37,7 +37,7 @@ Columns: TypeAlias = DenseColumns | SparseColumns
 
 
 def columns_of(X: Matrix) -> Columns:
-    return SparseColumns(as_csr(X.T.tocsr())) if sp.issparse(X) else DenseColumns(X)
+    return SparseColumns(as_csr(transposed(X))) if sp.issparse(X) else DenseColumns(X)
 
 
 def column(X: Matrix, j: int) -> Array:

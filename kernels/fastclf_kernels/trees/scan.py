@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclf_kernels.runtime import Array, inline, kernel, map_spans
+from fastclf_kernels.runtime import Array, compiled_methods, inline, kernel, map_spans, uint64
 from fastclf_kernels.sorting import sort_pairs, sort_stack
 from fastclf_kernels.trees.columns import Columns
 from fastclf_kernels.trees.criteria import Criterion, split_cost
@@ -12,12 +12,17 @@ from fastclf_kernels.trees.criteria import Criterion, split_cost
 _BELOW, _REST, _MISSING = range(3)
 
 
+@compiled_methods
 class Targets(NamedTuple):
     labels: Array
-    weights: Array  # a row of weight 0 is not there
+    weights: Array  # a row of weight 0 is not there; a single weight stands for every row's
     totals: Array  # the weight of each class
     n_present: int  # rows with any weight
     tolerance: float  # costs this close differ by rounding alone, and count as tied
+
+    def weight(self, i: int) -> float:
+        weight: float = self.weights[uint64(min(i, len(self.weights) - 1))]
+        return weight
 
 
 class Ranges(NamedTuple):
@@ -26,6 +31,10 @@ class Ranges(NamedTuple):
     features: Array
     lows: Array
     highs: Array
+
+
+def whole_ranges(n_features: int) -> Ranges:
+    return Ranges(np.arange(n_features), np.full(n_features, -np.inf), np.full(n_features, np.inf))
 
 
 class Splits(NamedTuple):
@@ -81,7 +90,7 @@ def _scan(
         for at in range(count):
             i = space.rows[at]
             if i >= 0:
-                left[targets.labels[i]] += targets.weights[i]
+                left[targets.labels[i]] += targets.weight(i)
             else:
                 for k in range(len(left)):
                     left[k] += space.unlisted[k]
@@ -128,7 +137,7 @@ def _gather(
     start, stop = columns.extent(j)
     for at in range(start, stop):
         i, value = columns.entry(j, at)
-        weight = targets.weights[i]
+        weight = targets.weight(i)
         if weight > 0:
             is_missing = np.isnan(value)
             space.sums[(value >= low) + _MISSING * is_missing, targets.labels[i]] += weight

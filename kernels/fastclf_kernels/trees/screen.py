@@ -9,14 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclf_kernels.runtime import Array, inline, kernel, map_tasks, round_up, simd
+from fastclf_kernels.runtime import Array, inline, kernel, map_spans, map_tasks, round_up, simd
 from fastclf_kernels.runtime.threads import spans
 from fastclf_kernels.trees.criteria import Criterion, split_cost
-from fastclf_kernels.trees.scan import Ranges, Targets
+from fastclf_kernels.trees.scan import Ranges, Targets, whole_ranges
 
 LANES = simd.DOUBLES
 _HIGH, _NEGATED_LOW, _WEIGHTS = 0, 1, 2  # the fields of a bin; there is a weight for each class
-_FEWEST_BINS, _MOST_BINS = 8, 256
+_ROUNDS = (8, 256), (1024, 4096)  # the fewest and most bins of each
+_WORTH_A_ROUND = 0.05  # the share of values left to sort at which that costs more than binning all
 _ROWS_PER_FIELD = 4
 _SAMPLE_ROWS = 255
 _CACHED_BYTES = 256 << 10  # of histograms that one pass over some of the features fills
@@ -35,22 +36,46 @@ class _Binning(NamedTuple):
     intercepts: Array
 
 
-def bin_count(n_rows: int, n_classes: int) -> int:
-    """How many bins are worth filling: 0 if the scan alone is quicker."""
-    count = min(n_rows // (_ROWS_PER_FIELD * (_WEIGHTS + n_classes)), _MOST_BINS)
-    return count if count >= _FEWEST_BINS else 0
+def screen(X: Array, targets: Targets, criterion: Criterion) -> tuple[Array, Array, Ranges]:
+    """Narrow the search to some columns, given as a matrix and by number, and to ranges in those.
+
+    A first round has few enough bins to stay in cache. If it leaves much to sort, the columns that
+    are still open get a second, with finer bins.
+    """
+    n_rows, n_features = X.shape
+    numbers, ranges, open_share = np.arange(n_features), whole_ranges(n_features), 1.0
+    affordable = n_rows // (_ROWS_PER_FIELD * (_WEIGHTS + criterion.n_classes))
+    for fewest, most in _ROUNDS:
+        if affordable < fewest or open_share < _WORTH_A_ROUND or not len(ranges.features):
+            break
+        ranges, open_bins = _screen_once(X, targets, criterion, min(affordable, most))
+        if 2 * len(ranges.features) <= X.shape[1]:  # later passes then read a fraction of the data
+            X, numbers = _take_columns(X, ranges.features), numbers[ranges.features]
+            ranges = ranges._replace(features=np.arange(len(numbers)))
+        open_share = open_bins / max(X.shape[1], 1)
+    return X, numbers, ranges
 
 
-def screen(X: Array, targets: Targets, criterion: Criterion, n_bins: int) -> Ranges:
-    """The ranges of thresholds that hold the best split."""
+def _take_columns(X: Array, features: Array) -> Array:
+    taken = np.empty((len(X), len(features)), X.dtype)
+    map_spans(
+        lambda a, b: np.take(X[a:b], features, 1, taken[a:b], "clip"), len(X), 5.0 * len(features)
+    )
+    return taken
+
+
+def _screen_once(
+    X: Array, targets: Targets, criterion: Criterion, n_bins: int
+) -> tuple[Ranges, float]:
+    """The ranges that hold the best split, and roughly how many whole columns they amount to."""
     n_rows, n_features = X.shape
     binning = _choose_binning(X, n_bins)
     costs, bounds, lows, highs = np.empty((4, n_features, n_bins))
     shape = n_bins + 1, _WEIGHTS + criterion.n_classes  # the last bin is for missing values
-    width = round_up(_CACHED_BYTES // (8 * shape[0] * shape[1]) + 1, 16)
+    width = round_up(_CACHED_BYTES // (8 * shape[0] * shape[1]) + 1, 8)
     groups = [slice(j, min(j + width, n_features)) for j in range(0, n_features, width)]
-    row_ns = 2.0 * min(width, n_features)
-    row_spans = spans(n_rows, row_ns, most=max(1, min(16 // len(groups), n_rows // (32 * n_bins))))
+    row_ns = 4 + 2.0 * min(width, n_features)
+    row_spans = spans(n_rows, row_ns, most=max(1, min(8 // len(groups), n_rows // (64 * n_bins))))
 
     def fill(group: slice, rows: tuple[int, int]) -> Array:
         bins = np.zeros((group.stop - group.start, *shape))
@@ -67,7 +92,10 @@ def screen(X: Array, targets: Targets, criterion: Criterion, n_bins: int) -> Ran
         _judge(weights, targets.totals, criterion, space, costs[group], bounds[group])
 
     map_tasks(judge, groups)
-    return _open_ranges(costs, bounds, lows, highs, targets.tolerance)
+    ranges = _open_ranges(costs, bounds, lows, highs, targets.tolerance)
+    lows, highs = lows[ranges.features], highs[ranges.features]
+    is_unsorted = (ranges.lows[:, None] <= lows) & (lows < highs) & (highs <= ranges.highs[:, None])
+    return ranges, np.count_nonzero(is_unsorted) / n_bins
 
 
 def _choose_binning(X: Array, n_bins: int) -> _Binning:
@@ -101,7 +129,7 @@ def _fill(
     width, missing, n_fields = bins.shape[0], bins.shape[1] - 1, bins.shape[2]
     for i in range(start, stop):
         weight, field, row = (
-            targets.weights[i],
+            targets.weight(i),
             _WEIGHTS + targets.labels[i],
             i * X.shape[1] + first,
         )
@@ -120,7 +148,8 @@ def _fill(
         for j in range(width):
             at = (j * (missing + 1) + int(places[j])) * n_fields
             ends = simd.load(X, row + j, 1) * simd.load(_SIGNS, 0, 2)
-            simd.store(bins, at, max(simd.load(bins, at, 2), ends))
+            # Adding 0 stops LLVM from making this a masked store, which is slow on AMD processors.
+            simd.store(bins, at, max(simd.load(bins, at, 2), ends) + 0.0)
             simd.store(bins, at + field, simd.load(bins, at + field, 1) + weight)
 
 

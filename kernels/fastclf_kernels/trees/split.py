@@ -7,10 +7,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from fastclf_kernels.runtime import Array, Matrix, map_spans, sum_spans
+from fastclf_kernels.scoring.counting import class_totals
 from fastclf_kernels.trees.columns import column, columns_of
 from fastclf_kernels.trees.criteria import Criterion
-from fastclf_kernels.trees.scan import Ranges, Targets, scan
-from fastclf_kernels.trees.screen import bin_count, screen
+from fastclf_kernels.trees.scan import Targets, scan, whole_ranges
+from fastclf_kernels.trees.screen import screen
 
 _SCAN_NS = 40  # per value, to sort it and try it
 _SMALL_JOB_NS = 200_000  # not worth a screen, or compiling one
@@ -34,20 +35,18 @@ def best_split(
     every row goes left.
     """
     targets, n_features = _targets(labels, weights, criterion.n_classes), X.shape[1]
-    n_bins, feature_ns = bin_count(len(labels), criterion.n_classes), _SCAN_NS * X.size / n_features
-    if n_bins and not sp.issparse(X) and feature_ns * n_features > _SMALL_JOB_NS:
-        ranges = screen(X, targets, criterion, n_bins)
-    else:
-        everywhere = np.full(n_features, np.inf)
-        ranges = Ranges(np.arange(n_features), -everywhere, everywhere)
+    feature_ns = _SCAN_NS * X.size / n_features
+    numbers, ranges = np.arange(n_features), whole_ranges(n_features)
+    if not sp.issparse(X) and feature_ns * n_features > _SMALL_JOB_NS:
+        X, numbers, ranges = screen(X, targets, criterion)
     found = scan(columns_of(X), targets, criterion, ranges, feature_ns)
+    if not math.isfinite(least := found.costs.min(initial=np.inf)):
+        return Split(0, math.inf, True), np.array([targets.totals, 0 * targets.totals])
 
-    split = Split(0, math.inf, True)
-    if math.isfinite(least := found.costs.min(initial=np.inf)):
-        at = int((found.costs <= least + targets.tolerance).argmax())
-        threshold = float(found.thresholds[at]) + 0.0  # not -0.0
-        split = Split(int(ranges.features[at]), threshold, bool(found.missing_left[at]))
-    left, right, missing = _class_weights(X, split, targets)
+    at = int((found.costs <= least + targets.tolerance).argmax())
+    feature, threshold = ranges.features[at], float(found.thresholds[at]) + 0.0  # not -0.0
+    split = Split(int(numbers[feature]), threshold, bool(found.missing_left[at]))
+    left, right, missing = _class_weights(X, feature, threshold, targets)
     if not missing.any():
         split = split._replace(missing_left=bool(left.sum() >= right.sum()))
     return split, np.array(
@@ -64,27 +63,28 @@ def goes_right(X: Matrix, split: Split) -> Array:
 
 
 def _targets(labels: Array, weights: Array | None, n_classes: int) -> Targets:
-    n_roundings = 16 + n_classes
+    n_roundings, totals = 16 + n_classes, class_totals(labels, weights, n_classes)
     if weights is None:
-        weights, n_present = np.ones(len(labels)), len(labels)
+        weights, n_present = np.ones(1), len(labels)
     else:
         n_present = int(np.count_nonzero(weights))
         if (weights != np.floor(weights)).any() or weights.sum() > 2.0**53:
             n_roundings += n_present  # sums of whole numbers are exact, and others are not
-    totals = np.bincount(labels, weights, n_classes)
     # A power of two brings the total near 1 exactly, so that squares and logarithms stay small.
     unit = math.ldexp(1.0, min(-math.frexp(totals.sum())[1], 1000))
     return Targets(labels, weights * unit, totals * unit, n_present, n_roundings * 2.0**-51)
 
 
-def _class_weights(X: Matrix, split: Split, targets: Targets) -> Array:
+def _class_weights(X: Matrix, feature: int, threshold: float, targets: Targets) -> Array:
     """Of the rows up to the threshold, above it, and missing."""
     n_classes = len(targets.totals)
 
     def task(start: int, stop: int) -> Array:
-        values = column(X[start:stop], split.feature)
-        side = (values > split.threshold).view(np.int8) + 2 * np.isnan(values).view(np.int8)
+        values = column(X[start:stop], feature)
+        side = (values > threshold).view(np.int8) + 2 * np.isnan(values).view(np.int8)
         cells = side.astype(np.intp) * n_classes + targets.labels[start:stop]
+        if len(targets.weights) == 1:
+            return np.asarray(np.bincount(cells, None, 3 * n_classes) * targets.weights)
         return np.bincount(cells, targets.weights[start:stop], 3 * n_classes)
 
     return sum_spans(task, X.shape[0], 8.0).reshape(3, n_classes)
