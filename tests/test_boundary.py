@@ -172,6 +172,15 @@ def test_nan_is_found_at_the_end_of_a_large_array():
             call(rows)
 
 
+@pytest.mark.parametrize("value", [np.inf, -np.inf])
+@pytest.mark.parametrize("last_weight", [0, 1])
+def test_the_stump_finds_infinity_while_it_bins(value, last_weight):
+    rows, weights = np.zeros((50_000, 4)), np.ones(50_000)
+    rows[-1, -1], weights[-1] = value, last_weight
+    with pytest.raises(ValueError, match="infinity, first at row 49999, column 3"):
+        DecisionStumpClassifier().fit(rows, np.arange(50_000) % 2, weights)
+
+
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
 def test_a_text_column_is_named(classifier, frame):
     with pytest.raises(ValueError, match="Column 'colour' of X is not numeric"):

@@ -51,7 +51,7 @@ def test_disagreement_is_measured():
     assert 0.5 < result.agreement < 0.95
 
 
-def test_compile_time_is_shown_apart(run_python, tmp_path):
+def test_compile_time_is_shown_apart(run_python):
     code = """
         from sklearn.datasets import load_iris
         from fastclf.benchmark import compare

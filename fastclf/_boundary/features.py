@@ -4,6 +4,8 @@ A CSR array's indices are in range. As scikit-learn's own vectorisers leave them
 sorting can take longer than a fit, they may be in any order and may repeat: see `canonical`.
 """
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any, Literal
 
 import numpy as np
@@ -12,7 +14,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
 
 from fastclf_kernels.runtime import Array, Matrix
-from fastclf_kernels.scanning import all_below, all_finite
+from fastclf_kernels.scanning import NonFiniteError, all_below, all_finite
 
 Finite = bool | Literal["allow-nan"]
 
@@ -65,6 +67,16 @@ def refuse_non_finite(data: Matrix, name: str, finite: Finite = True) -> None:
     what = "NaN" if np.isnan(values.flat[first]) else "infinity"
     where = ", ".join(f"{axis} {i}" for axis, i in zip(("row", "column"), place, strict=False))
     raise ValueError(f"Input {name} contains {what}, first at {where}.")
+
+
+@contextlib.contextmanager
+def checked_by_kernel(X: Matrix, finite: Finite = True) -> Iterator[None]:
+    """For `X` that came in with `finite=False`: finds the cause of a `NonFiniteError`."""
+    try:
+        yield
+    except NonFiniteError:
+        refuse_non_finite(X, "X", finite)
+        raise
 
 
 def unmasked(data: Any, name: str) -> Any:
@@ -132,7 +144,7 @@ def _check_structure(X: Any) -> None:
 
 
 def _shared_csr(X: Any) -> Matrix:
-    """A CSR array on the caller's buffers if it can be. They are read-only: SciPy sorts in place."""
+    """A CSR array on the caller's buffers if it can be. Read-only, as SciPy sorts in place."""
     index_type = np.int32 if max(X.nnz, *X.shape) <= MAX_ROWS else np.int64
     parts = [
         plain(X.data[: X.nnz]),

@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 
 from fastclf._base import Classifier
 from fastclf._boundary import classification_data, prediction_features
-from fastclf._boundary.features import require_fitted
+from fastclf._boundary.features import checked_by_kernel, require_fitted
 from fastclf._boundary.parameters import CLASS_WEIGHT, N_JOBS, Rule, one_of
 from fastclf_kernels.runtime import Array
 from fastclf_kernels.trees.criteria import Criterion, Entropy, Gini, Misclassification
@@ -79,9 +79,10 @@ class DecisionStumpClassifier(Classifier):
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Find the rule for the rows `X`, which may hold NaN, and their labels `y`."""
         with self._fitting():
-            data = classification_data(self, X, y, sample_weight, finite="allow-nan")
+            data = classification_data(self, X, y, sample_weight, finite=False)
             criterion = CRITERIA[self.criterion](len(data.classes))
-            split, class_weights = best_split(data.X, data.labels, data.weights, criterion)
+            with checked_by_kernel(data.X, "allow-nan"):
+                split, class_weights = best_split(data.X, data.labels, data.weights, criterion)
             self.feature_, self.threshold_, self.missing_go_to_left_ = split
             self.classes_, self.value_ = data.classes, class_shares(class_weights)
         return self

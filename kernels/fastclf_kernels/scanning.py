@@ -7,6 +7,10 @@ from fastclf_kernels.runtime import Array, kernel, map_spans
 _SMALL = 20_000  # values; below this NumPy's scan is as quick, and needs no compiling
 
 
+class NonFiniteError(ValueError):
+    """Raised by a kernel that checks its data as it goes, to spare large data a second reading."""
+
+
 def all_finite(values: Array, allow_nan: bool) -> bool:
     """Whether a contiguous float array is free of infinity and, unless it is allowed, of NaN."""
     if values.size < _SMALL:

@@ -1,17 +1,24 @@
 """Sorting inside compiled code, where NumPy's own sort cannot be called."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastclf_kernels.runtime import Array, inline, int64, kernel, map_spans, uint64
 
-_SHORT = 16
+_SHORT = 12
 
 
-def sort_stack() -> Array:
-    """Working space for `sort_pairs`."""
-    return np.empty(64, np.int64)
+class SortSpace(NamedTuple):
+    stack: Array
+    keys: Array
+    ties: Array
+
+
+def sort_space(keys: Array, ties: Array, longest: int) -> SortSpace:
+    """What `sort_pairs` needs to sort up to `longest` pairs."""
+    stack = np.empty(128, np.int64)
+    return SortSpace(stack, np.empty(longest, keys.dtype), np.empty(longest, ties.dtype))
 
 
 def sort_lists(keys: Array, ties: Array, indptr: Array) -> None:
@@ -19,15 +26,16 @@ def sort_lists(keys: Array, ties: Array, indptr: Array) -> None:
     n_lists = len(indptr) - 1
 
     def task(start: int, stop: int) -> None:
-        _sort_lists(keys, ties, indptr[start : stop + 1], sort_stack())
+        space = sort_space(keys, ties, indptr[stop] - indptr[start])
+        _sort_lists(keys, ties, indptr[start : stop + 1], space)
 
     map_spans(task, n_lists, 15.0 * len(keys) / n_lists)
 
 
 @kernel
-def _sort_lists(keys: Array, ties: Array, indptr: Array, stack: Array) -> None:
+def _sort_lists(keys: Array, ties: Array, indptr: Array, space: SortSpace) -> None:
     for i in range(len(indptr) - 1):
-        sort_pairs(keys, ties, indptr[i], indptr[i + 1], stack)
+        sort_pairs(keys, ties, indptr[i], indptr[i + 1], space)
 
 
 @inline
@@ -36,28 +44,32 @@ def comes_after(key: Any, tie: Any, other_key: Any, other_tie: Any) -> Any:
 
 
 @inline
-def sort_pairs(keys: Array, ties: Array, start: int, stop: int, stack: Array) -> None:
-    """Sort distinct pairs in place, by key and then by tie: a quicksort with no branch on the data.
+def sort_pairs(keys: Array, ties: Array, start: int, stop: int, space: SortSpace) -> None:
+    """Sort distinct pairs in place, by key and then by tie: a quicksort that hardly branches.
 
     The longer part waits on the stack, which therefore never holds more than log2(length) parts.
     """
-    depth, low, high = 0, start, stop
+    stack, depth, low, high = space.stack, 0, start, stop
     while high - low > _SHORT or depth > 0:
         if high - low <= _SHORT:
             depth -= 2
             low, high = stack[depth], stack[depth + 1]
             continue
         pivot = low + ((low + high) * 2654435761 >> 7 & 0xFFFFFFFF) % (high - low)  # at random
-        key, tie, middle = keys[pivot], ties[pivot], uint64(low)
+        key, tie = keys[pivot], ties[pivot]
         keys[pivot], ties[pivot] = keys[high - 1], ties[high - 1]
+        before, n_after = uint64(low), uint64(0)
         for i in range(uint64(low), uint64(high - 1)):
-            this_key, this_tie = keys[i], ties[i]
-            keys[i], ties[i] = keys[middle], ties[middle]
-            keys[middle], ties[middle] = this_key, this_tie
-            middle += uint64(comes_after(key, tie, this_key, this_tie))
-        keys[high - 1], ties[high - 1] = keys[middle], ties[middle]
-        keys[middle], ties[middle] = key, tie
-        cut = int64(middle)
+            is_after = comes_after(keys[i], ties[i], key, tie)
+            keys[before] = space.keys[n_after] = keys[i]
+            ties[before] = space.ties[n_after] = ties[i]
+            before, n_after = before + uint64(not is_after), n_after + uint64(is_after)
+        keys[before], ties[before], cut = key, tie, int64(before)
+        for i in range(n_after):
+            keys[before + uint64(1) + i], ties[before + uint64(1) + i] = (
+                space.keys[i],
+                space.ties[i],
+            )
         if cut - low > high - cut:
             stack[depth], stack[depth + 1], low = low, cut, cut + 1
         else:

@@ -36,8 +36,9 @@ def call(package, run_python):
         code = f"""
             import numpy as np
             from fastclf_kernels.probe import shifted
+            values = np.full(9, 5, "{dtype}")[:2]
             try:
-                print(int(shifted(np.full(9, 5, "{dtype}")[:2], {index})), len(shifted.stats.cache_hits))
+                print(int(shifted(values, {index})), len(shifted.stats.cache_hits))
             except IndexError:
                 print("out of bounds")
         """

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from fastclf.linear_model import LogisticRegression
 from fastclf_kernels.runtime import map_tasks, serial_blas, sum_spans, thread_limit
-from fastclf_kernels.runtime.blas import native_pools
+from fastclf_kernels.runtime.native import native_pools
 from fastclf_kernels.runtime.threads import spans, thread_count
 from tests.samples import blobs
 
@@ -59,7 +59,7 @@ def test_an_error_cancels_the_rest_and_leaves_the_pool_usable(error):
         assert map_tasks(abs, [-1, -2, -3]) == [1, 2, 3]
 
 
-@pytest.mark.skipif(not native_pools("openmp"), reason="scikit-learn was built without OpenMP")
+@pytest.mark.skipif(not native_pools().openmp, reason="scikit-learn was built without OpenMP")
 def test_limits_set_by_others_are_honoured(run_python):
     with threadpool_limits(1):
         assert thread_count() == 1
@@ -75,14 +75,14 @@ def test_limits_set_by_others_are_honoured(run_python):
 
 def test_overlapping_blas_limits_restore_the_original():
     def counts():
-        return {pool.num_threads for pool in native_pools("blas")}
+        return {pool.num_threads for pool in native_pools().shared_blas}
 
     with threadpool_limits(2, "blas"), ThreadPoolExecutor(1) as other:
-        before = counts()
-        with serial_blas:
-            other.submit(serial_blas.__enter__).result()
+        before, overlapping = counts(), serial_blas()
+        with serial_blas():
+            other.submit(overlapping.__enter__).result()
         assert counts() <= {1}
-        other.submit(serial_blas.__exit__).result()
+        other.submit(overlapping.__exit__, None, None, None).result()
         assert counts() == before
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from fastclf_kernels.linear.hessians import ALL
+from fastclf_kernels.linear.losses import ALL
 from fastclf_kernels.linear.moments import column_moments
 from fastclf_kernels.linear.objective import Objective, Point
 from fastclf_kernels.linear.penalty import coordinate_minimum

@@ -10,14 +10,13 @@ from numpy.typing import DTypeLike
 from scipy.linalg import get_lapack_funcs
 
 from fastclf_kernels.linear.design import Design
-from fastclf_kernels.linear.losses import Curvature, Selection
+from fastclf_kernels.linear.losses import ALL, Curvature, Selection
 from fastclf_kernels.linear.objective import Objective
 from fastclf_kernels.linear.sampling import sample_rows
 from fastclf_kernels.runtime import Array, sum_spans
 
 FLOP_NS = 0.03  # of a float64 product
 _BLOCK_VALUES = 1 << 16
-ALL = slice(None)
 
 
 def hessian(objective: Objective, curvature: Curvature, n_sampled: int) -> Array:

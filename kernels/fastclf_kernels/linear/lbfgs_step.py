@@ -5,6 +5,7 @@ as much as Gram matrices would, it becomes those, from a larger sample each time
 never pays for them, and a hard one pays at most as much again as its passes cost.
 """
 
+import math
 from collections import deque
 from typing import NamedTuple
 
@@ -15,8 +16,10 @@ from fastclf_kernels.linear import preconditioners
 from fastclf_kernels.linear.objective import Objective, Point
 from fastclf_kernels.runtime import Array
 
-_MEMORY = 8
+_LEAST_MEMORY, _MOST_MEMORY = 4, 20  # between them, as many secants as cost a twentieth of a pass
+_SECANT_NS = 1.2  # per parameter
 _ROWS_PER_TERM, _SAMPLE_GROWTH = 2, 1.5
+_FIRST_STEP = 0.25  # with no secant to set the scale, a full step tends to overshoot
 _RATE_WINDOW = 6  # steps over which the rate of convergence is judged
 _SLOWEST_RATE = 0.999
 
@@ -32,7 +35,10 @@ class LbfgsStep:
 
     def __init__(self, objective: Objective) -> None:
         self._objective, self._n_sampled = objective, _ROWS_PER_TERM * objective.shape[0]
-        self._secants: deque[_Secant] = deque(maxlen=_MEMORY)
+        memory = objective.passes.ns / 20 / (_SECANT_NS * math.prod(objective.shape))
+        self._secants: deque[_Secant] = deque(
+            maxlen=int(np.clip(memory, _LEAST_MEMORY, _MOST_MEMORY))
+        )
         self._gains: deque[float] = deque(maxlen=_RATE_WINDOW)
         self._last: Point | None = None
         self._spent_ns, self._value_at_build, self._has_grams = 0.0, np.inf, False
@@ -66,7 +72,7 @@ class LbfgsStep:
             self._precondition = preconditioners.gram_blocks(objective, point, self._n_sampled)
             self._n_sampled = int(self._n_sampled * _SAMPLE_GROWTH)
             self._spent_ns, self._has_grams = 0.0, True
-        elif not self._has_grams and point.value < self._value_at_build / 2:
+        elif not self._has_grams and point.value < self._value_at_build / 4:
             self._precondition = preconditioners.diagonal(objective, point)
             self._value_at_build = point.value
 
@@ -76,17 +82,18 @@ class LbfgsStep:
         for secant in reversed(self._secants):
             shares.append(secant.step @ vector / secant.curvature)
             vector = daxpy(secant.change, vector, a=-shares[-1])
-        if not self._secants:
-            return self._scaled([vector])[0]  # type: ignore[no-any-return]
-        latest = self._secants[-1]
-        vector, scaled_change = self._scaled([vector, latest.change])
-        vector *= latest.curvature / (latest.change @ scaled_change)
+        if self._secants:
+            latest = self._secants[-1]
+            step, scaled_change = self._scaled(np.array([vector, latest.change]))
+            step *= latest.curvature / (latest.change @ scaled_change)
+        else:
+            step = self._scaled(vector[None])[0] * _FIRST_STEP
         for secant, share in zip(self._secants, reversed(shares), strict=True):
-            vector = daxpy(secant.step, vector, a=share - secant.change @ vector / secant.curvature)
-        return vector
+            step = daxpy(secant.step, step, a=share - secant.change @ step / secant.curvature)
+        return np.asarray(step)
 
-    def _scaled(self, vectors: list[Array]) -> Array:
-        steps = self._precondition(np.reshape(vectors, (-1, *self._objective.shape)))
+    def _scaled(self, vectors: Array) -> Array:
+        steps = self._precondition(vectors.reshape(-1, *self._objective.shape))
         if self._objective.loss.ignores_shifts:
-            steps -= steps.mean(axis=2, keepdims=True)
-        return steps.reshape(len(vectors), -1)
+            steps -= steps @ np.full(2 * steps.shape[-1:], 1 / steps.shape[-1])  # each row's mean
+        return steps.reshape(vectors.shape)

@@ -9,13 +9,15 @@ import scipy.sparse as sp
 
 from fastclf_kernels.linear.descent import gradient_descent
 from fastclf_kernels.linear.design import conditioned_design, raw_design
-from fastclf_kernels.linear.losses import LogLoss
+from fastclf_kernels.linear.losses import ALL, LogLoss
 from fastclf_kernels.linear.newton import newton
 from fastclf_kernels.linear.objective import Objective
 from fastclf_kernels.linear.penalty import Penalty
 from fastclf_kernels.linear.solution import Solution, solve
 from fastclf_kernels.runtime import Array, Matrix, serial_blas
 from fastclf_kernels.runtime.arrays import canonical, dense
+
+_THIN_COLUMN = 32  # entries; with fewer, work on the coefficients rivals a pass over the data
 
 
 class Settings(NamedTuple):
@@ -38,23 +40,36 @@ def fit_logistic(
     report: Callable[[float], None],
 ) -> tuple[Array, Array, Solution]:
     """The coefficients and intercepts in the dtype of `X`, and how the solver fared."""
-    if sp.issparse(X) and 2 * X.nnz > X.shape[0] * X.shape[1]:
-        X = dense(X)  # hardly larger, and faster
-    elif settings.l1_ratio:  # coordinate descent needs exact sums of squares
-        X = canonical(X)
+    loss = LogLoss(labels, weights, n_classes)
+    coef = np.zeros((loss.n_outputs, X.shape[1]), X.dtype)
+    X, used = _compact(X, needs_canonical=settings.l1_ratio > 0)
     # Trial steps may overflow. Solvers reject them by their values.
-    with serial_blas, np.errstate(all="ignore"):
-        objective = _objective(X, LogLoss(labels, weights, n_classes), settings)
-        theta = None if start is None else objective.design.to_theta(*start)
+    with serial_blas(), np.errstate(all="ignore"):
+        objective = _objective(X, loss, settings)
+        theta = None if start is None else objective.design.to_theta(start[0][:, used], start[1])
         if settings.learning_rate is None:
             iterates = newton(objective, theta, settings.tol)
         else:
             iterates = gradient_descent(objective, theta, settings.tol, settings.learning_rate)
         solution = solve(iterates, settings.max_iter, report)
-        coef, intercept = objective.design.from_theta(solution.theta)
-    if n_classes > 2:
+        coef[:, used], intercept = objective.design.from_theta(solution.theta)
+    if loss.ignores_shifts:
         intercept -= intercept.mean()
-    return coef.astype(X.dtype), intercept.astype(X.dtype), solution
+    return coef, intercept.astype(X.dtype), solution
+
+
+def _compact(X: Matrix, needs_canonical: bool) -> tuple[Matrix, Array | slice]:
+    """The quickest form of `X` to fit on, and which of its columns that keeps."""
+    if not sp.issparse(X):
+        return X, ALL
+    if 2 * X.nnz > X.shape[0] * X.shape[1]:  # hardly larger when dense
+        return dense(X), ALL
+    X = canonical(X) if needs_canonical else X
+    if 0 < X.nnz < _THIN_COLUMN * X.shape[1]:  # most may be empty, as after hashing
+        used = np.flatnonzero(np.bincount(X.indices))
+        if 2 * len(used) < X.shape[1]:
+            return X[:, used], used
+    return X, ALL
 
 
 def _objective(X: Matrix, loss: LogLoss, settings: Settings) -> Objective:

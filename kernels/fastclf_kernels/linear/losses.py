@@ -7,9 +7,11 @@ import numpy as np
 from fastclf_kernels.linear import log_loss_stages as stages
 from fastclf_kernels.linear.passes import BLOCK_MULTIPLE, Stage, padded_outputs
 from fastclf_kernels.runtime import Array, round_up
+from fastclf_kernels.scoring.counting import class_totals
 
 _LEAST_PRIOR = 1e-15  # keeps the intercept of a class with no weight finite
 Selection = Array | slice
+ALL = slice(None)
 
 
 class Curvature(Protocol):
@@ -32,13 +34,10 @@ class LogLoss:
         self._weights = np.zeros(round_up(n_rows, BLOCK_MULTIPLE))
         self.weights = self._weights[:n_rows]
         np.divide(1.0 if weights is None else weights, self.total_weight, out=self.weights)
-        if n_classes == 2:
-            self._signed_weights = self._weights.copy()
-            self._signed_weights[:n_rows] *= 2 * labels - 1
-            share = self.weights @ labels
-            self.priors = np.array([share - self._signed_weights.sum(), share])
-        else:
-            self.priors = np.bincount(labels, self.weights, n_classes)
+        self.priors = class_totals(labels, weights, n_classes) / self.total_weight
+        if n_classes == 2:  # the sign stands for the label
+            self._signed_weights = np.zeros_like(self._weights)
+            np.multiply(self.weights, 2 * labels - 1, out=self._signed_weights[:n_rows])
 
     @property
     def ignores_shifts(self) -> bool:

@@ -1,6 +1,7 @@
 """Cheap stand-ins for the inverse Hessian. Each treats every output alone.
 
 A preconditioner maps a stack of gradients, of shape (count, n_terms, n_outputs), to steps.
+It may overwrite them.
 """
 
 from collections.abc import Callable
@@ -8,7 +9,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from fastclf_kernels.linear.hessians import ALL, FLOP_NS, Factorisation, gram
+from fastclf_kernels.linear.hessians import FLOP_NS, Factorisation, gram
+from fastclf_kernels.linear.losses import ALL
 from fastclf_kernels.linear.moments import column_moments
 from fastclf_kernels.linear.objective import Objective, Point
 from fastclf_kernels.runtime import Array, map_tasks
@@ -16,20 +18,25 @@ from fastclf_kernels.runtime import Array, map_tasks
 Preconditioner: TypeAlias = Callable[[Array], Array]
 
 _MOST_GRAM_VALUES = 1 << 25
+# A column's spread overstates its curvature beside the penalty's: correlated columns share it, and
+# it falls as the fit improves.
+_OWN_SHARE = 0.25
 
 
 def diagonal(objective: Objective, point: Point) -> Preconditioner:
     """Undoes the columns' scales and, if the intercept is free, their means."""
     totals, means, spreads = column_moments(objective, point.curvature.diagonal(ALL))
-    curvatures = spreads + objective.penalty.l2
+    curvatures = _OWN_SHARE * spreads + objective.penalty.l2
     inverse = 1 / np.where(curvatures > 0, curvatures, np.inf)
 
     def precondition(gradients: Array) -> Array:
-        steps: Array = gradients - means * gradients[:, -1:]
-        steps *= inverse
-        if objective.has_free_intercept:
-            steps[:, -1] = gradients[:, -1] / totals - np.einsum("jk,ijk->ik", means, steps)
-        return steps
+        for gradient in gradients:
+            pull = gradient[-1].copy()
+            gradient -= means * pull
+            gradient *= inverse
+            if objective.has_free_intercept:
+                gradient[-1] = pull / (_OWN_SHARE * totals) - np.einsum("jk,jk->k", means, gradient)
+        return gradients
 
     return precondition
 

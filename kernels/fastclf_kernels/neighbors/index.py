@@ -103,7 +103,7 @@ class DenseIndex(Index):
         if scan_ns <= tile_ns:
             _scan(pairs, len(self._X), len(queries), scan_ns / len(queries), found)
             return
-        with serial_blas:
+        with serial_blas():
             is_euclidean = isinstance(self._metric, Euclidean)
             basis = choose_basis(self._X, queries, self._frame, k) if is_euclidean else None
             tile.search(pairs, self._frame, basis, found)

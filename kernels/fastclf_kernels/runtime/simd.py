@@ -120,6 +120,18 @@ def store_rows(_: Any, array: Any, at: Any, stride: Any, block: Any) -> Any:
 
 
 @_instruction
+def store_integers(_: Any, array: Any, at: Any, row: Any) -> Any:
+    """Write one row of whole numbers to an int32 array."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        words = builder.fptosi(builder.extract_value(args[2], 0), ir.VectorType(INT32, row.lanes))
+        pointer = _pointer(context, builder, array, args[0], args[1], args[1].type(row.lanes))
+        builder.store(words, builder.bitcast(pointer, words.type.as_pointer()), align=4)
+
+    return (types.void(array, types.intp, row), emit) if array.dtype == types.int32 else None
+
+
+@_instruction
 def prefetch(_: Any, array: Any, at: Any) -> Any:
     """Start fetching a cache line. An offset past the end is harmless."""
 
@@ -149,6 +161,12 @@ def spread(_: Any, value: Any, rows: Any, lanes: Any) -> Any:
 def widen(_: Any, block: Any) -> Any:
     """The block in float64."""
     return BlockType(types.float64, block.rows, block.lanes)(block), lanewise(lambda _, row: row)
+
+
+@_instruction
+def narrow(_: Any, block: Any) -> Any:
+    """The block in float32."""
+    return BlockType(types.float32, block.rows, block.lanes)(block), lanewise(lambda _, row: row)
 
 
 @_instruction

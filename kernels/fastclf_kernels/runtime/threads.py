@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 import joblib
 
 from fastclf_kernels.runtime.arrays import Array, round_up
-from fastclf_kernels.runtime.blas import native_pools
+from fastclf_kernels.runtime.native import native_pools, set_limits
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -142,7 +142,7 @@ def _granted_cores() -> int:
     in_thread = threading.current_thread() is not threading.main_thread()
     if in_thread and joblib.parallel.get_active_backend()[0].nesting_level:
         return 1
-    return int(min([_pool.n_cores, *(pool.num_threads for pool in native_pools("openmp"))]))
+    return int(min([_pool.n_cores, *(pool.num_threads for pool in native_pools().openmp)]))
 
 
 class _Pool:
@@ -162,6 +162,7 @@ class _Pool:
             self._jobs.put(job)
 
     def _serve(self) -> None:
+        set_limits(native_pools().own_blas)
         while True:
             self._jobs.get()()
 

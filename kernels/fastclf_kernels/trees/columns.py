@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import scipy.sparse as sp
 
-from fastclf_kernels.runtime import Array, Matrix, compiled_methods, int64
+from fastclf_kernels.runtime import Array, Matrix, compiled_methods, int64, uint64
 from fastclf_kernels.runtime.arrays import Csr, as_csr, transposed
 
 
@@ -19,7 +19,7 @@ class DenseColumns(NamedTuple):
 
     def entry(self, j: int, at: int) -> tuple[int, float]:
         """The row and the value at a position."""
-        return at, np.float64(self.X[at, j])
+        return at, np.float64(self.X[uint64(at), uint64(j)])
 
 
 @compiled_methods

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclf_kernels.runtime import Array, compiled_methods, inline, kernel, map_spans, uint64
-from fastclf_kernels.sorting import sort_pairs, sort_stack
+from fastclf_kernels.sorting import SortSpace, sort_pairs, sort_space
 from fastclf_kernels.trees.columns import Columns
 from fastclf_kernels.trees.criteria import Criterion, split_cost
 
@@ -51,7 +51,7 @@ class _Space(NamedTuple):
     sums: Array  # class weights: below the threshold, of the rest, and missing
     unlisted: Array
     joined: Array
-    stack: Array
+    sorting: SortSpace
 
 
 def scan(
@@ -63,7 +63,7 @@ def scan(
     def task(start: int, stop: int) -> None:
         entries = np.empty(n_rows + 1), np.empty(n_rows + 1, np.int32)
         sums = np.empty((5, n_classes))
-        space = _Space(*entries, sums[:3], sums[3], sums[4], sort_stack())
+        space = _Space(*entries, sums[:3], sums[3], sums[4], sort_space(*entries, n_rows + 1))
         _scan(columns, targets, criterion, ranges, space, splits, start, stop)
 
     map_spans(task, count, feature_ns, most=16)
@@ -86,7 +86,7 @@ def _scan(
         count, n_above, n_missing = _gather(
             columns, ranges.features[r], ranges.lows[r], ranges.highs[r], targets, space
         )
-        sort_pairs(values, space.rows, 0, count, space.stack)
+        sort_pairs(values, space.rows, 0, count, space.sorting)
         for at in range(count):
             i = space.rows[at]
             if i >= 0:
@@ -140,8 +140,9 @@ def _gather(
         weight = targets.weight(i)
         if weight > 0:
             is_missing = np.isnan(value)
-            space.sums[(value >= low) + _MISSING * is_missing, targets.labels[i]] += weight
-            space.values[count], space.rows[count] = value, i
+            side = uint64((value >= low) + _MISSING * is_missing)
+            space.sums[side, uint64(targets.labels[uint64(i)])] += weight
+            space.values[uint64(count)], space.rows[uint64(count)] = value, i
             count += (low <= value) & (value <= high)
             n_above, n_missing, n_listed = (
                 n_above + (value > high),

@@ -7,11 +7,12 @@ import numpy as np
 import scipy.sparse as sp
 
 from fastclf_kernels.runtime import Array, Matrix, map_spans, sum_spans
+from fastclf_kernels.scanning import NonFiniteError, all_finite
 from fastclf_kernels.scoring.counting import class_totals
 from fastclf_kernels.trees.columns import column, columns_of
 from fastclf_kernels.trees.criteria import Criterion
 from fastclf_kernels.trees.scan import Targets, scan, whole_ranges
-from fastclf_kernels.trees.screen import screen
+from fastclf_kernels.trees.screen import can_screen, screen
 
 _SCAN_NS = 40  # per value, to sort it and try it
 _SMALL_JOB_NS = 200_000  # not worth a screen, or compiling one
@@ -32,12 +33,17 @@ def best_split(
 
     Ties go to the lowest feature, then the lowest threshold, then missing values on the left.
     If the feature had no missing values, they go to the heavier side. If no feature varies,
-    every row goes left.
+    every row goes left. Infinity in `X` raises `NonFiniteError`.
     """
     targets, n_features = _targets(labels, weights, criterion.n_classes), X.shape[1]
     feature_ns = _SCAN_NS * X.size / n_features
     numbers, ranges = np.arange(n_features), whole_ranges(n_features)
-    if not sp.issparse(X) and feature_ns * n_features > _SMALL_JOB_NS:
+    is_large = feature_ns * n_features > _SMALL_JOB_NS
+    is_screened = is_large and not sp.issparse(X) and can_screen(len(labels), criterion.n_classes)
+    is_all_binned = is_screened and targets.n_present == len(labels)
+    if not (is_all_binned or all_finite(X.data if sp.issparse(X) else X, allow_nan=True)):
+        raise NonFiniteError
+    if is_screened:
         X, numbers, ranges = screen(X, targets, criterion)
     found = scan(columns_of(X), targets, criterion, ranges, feature_ns)
     if not math.isfinite(least := found.costs.min(initial=np.inf)):
@@ -87,7 +93,7 @@ def _class_weights(X: Matrix, feature: int, threshold: float, targets: Targets) 
             return np.asarray(np.bincount(cells, None, 3 * n_classes) * targets.weights)
         return np.bincount(cells, targets.weights[start:stop], 3 * n_classes)
 
-    return sum_spans(task, X.shape[0], 8.0).reshape(3, n_classes)
+    return sum_spans(task, X.shape[0], 4.0, most=16).reshape(3, n_classes)
 
 
 def class_shares(class_weights: Array) -> Array:
