@@ -47,8 +47,8 @@ def class_columns(
         *(encode_labels(plain(c)) for c in y.reshape(n_samples, -1).T), strict=True
     )
     if n_samples > 20 and max(map(len, classes)) > round(n_samples / 2):
-        message = "The number of unique classes is greater than 50% of the number of samples."
-        warnings.warn(f"{message} Is y a regression target?", UserWarning, stacklevel=4)
+        message = "There are fewer than two rows to a class. Is y a regression target?"
+        warnings.warn(message, UserWarning, stacklevel=4)
     return list(classes), codes[0][:, None] if len(codes) == 1 else np.column_stack(codes)
 
 

@@ -70,7 +70,7 @@ def _are_plain(coef: Any, intercept: Any) -> bool:
 
 def _assigned_weights(coef: Any, intercept: Any, n_features: int) -> tuple[Array, Array]:
     """Weights that were made sparse, memory-mapped or set by hand."""
-    coef, intercept = dense(coef), np.ravel(intercept)
+    coef, intercept = np.atleast_2d(dense(coef)), np.ravel(intercept)
     if coef.shape[1:] != (n_features,) or len(intercept) not in (1, len(coef)):
         raise ValueError(
             f"coef_ of shape {coef.shape} and intercept_ of shape {intercept.shape} "

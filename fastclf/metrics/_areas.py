@@ -40,10 +40,10 @@ def auc(x: ArrayLike, y: ArrayLike) -> float:
         raise ValueError(f"x and y should be 1d arrays, but have shapes {xs.shape} and {ys.shape}.")
     require_same_length(x=xs.ravel(), y=ys.ravel())
     if xs.size < 2:
-        raise ValueError(f"At least 2 points are needed for an area, but there are {xs.size}.")
+        raise ValueError(f"An area needs 2 points or more, not {xs.size}.")
     steps = np.diff(xs)
     if steps.min() < 0 < steps.max():
-        raise ValueError("x is neither increasing nor decreasing.")
+        raise ValueError("x must only rise or only fall, but it does both.")
     return float(np.einsum("i,i", np.abs(steps), ys[1:] + ys[:-1]) / 2)
 
 
@@ -100,9 +100,9 @@ def roc_auc_score(
         return area(scored.is_of(scored.classes[-1]), scored.scores, scored.weights)
 
     if max_fpr not in (None, 1):
-        raise ValueError("Partial AUC is not available for many classes: leave max_fpr as None.")
+        raise ValueError("max_fpr applies to two classes or to labels, not to many classes.")
     if multi_class == "raise":
-        raise ValueError("multi_class must be in ('ovo', 'ovr') when there are many classes.")
+        raise ValueError("With many classes, choose multi_class='ovr' or 'ovo'.")
     if average == "samples" or (multi_class, average) == ("ovo", "micro"):
         raise ValueError(f"average={average!r} has no meaning with multi_class={multi_class!r}.")
     indicator = _one_hot(scored, labels)
@@ -113,7 +113,7 @@ def roc_auc_score(
     if multi_class == "ovr":
         return _averaged(area, indicator, scored, average)
     if average is None:
-        raise NotImplementedError("average=None is not implemented for multi_class='ovo'.")
+        raise NotImplementedError("One-against-one areas belong to pairs: choose an average.")
     return _one_against_one(area, indicator, scored, by_weight=average == "weighted")
 
 
@@ -143,7 +143,7 @@ def average_precision_score(
         scored.require_vector()
         return _average_precision(scored.is_of(pos_label), scored.scores, scored.weights)
     if pos_label != 1:
-        raise ValueError("pos_label is fixed to 1 for multiclass and multilabel targets.")
+        raise ValueError("pos_label applies to two classes only: leave it as 1.")
     indicator = scored.truth if isinstance(scored.truth, np.ndarray) else _one_hot(scored, None)
     return _averaged(_average_precision, indicator, scored, average)
 
@@ -151,7 +151,7 @@ def average_precision_score(
 def _roc_area(is_positive: Array, scores: Array, weights: Array | None, max_fpr: float) -> float:
     negatives, positives = rank(is_positive, scores, weights)
     if not (negatives.total > 0 and positives.total > 0):
-        message = "Only one class is present in y_true, so the ROC AUC is undefined."
+        message = "y_true has only one class, so the ROC AUC is undefined."
         warnings.warn(message, UndefinedMetricWarning, stacklevel=3)
         return math.nan
     if max_fpr == 1:
@@ -162,7 +162,7 @@ def _roc_area(is_positive: Array, scores: Array, weights: Array | None, max_fpr:
 def _average_precision(is_positive: Array, scores: Array, weights: Array | None) -> float:
     negatives, positives = rank(is_positive, scores, weights)
     if positives.total == 0:
-        warnings.warn("No positive class found in y_true, so the score is 0.", stacklevel=3)
+        warnings.warn("y_true has no positives, so the average precision is 0.", stacklevel=3)
         return 0.0
     return sweep.areas(negatives, positives).average_precision
 
@@ -197,6 +197,7 @@ def _averaged(area: BinaryArea, indicator: Array, scored: Scored, average: str |
     elif average == "weighted":
         shares = indicator.sum(axis=0) if weights is None else np.einsum("i,ij", weights, indicator)
         if not shares.any():
+            warnings.warn("y_true has no positives, so the score is 0.", stacklevel=3)
             return 0.0
     counted = np.flatnonzero(shares)
     areas = np.array([area(indicator[:, c].copy(), scores[:, c].copy(), weights) for c in counted])

@@ -51,7 +51,7 @@ def chosen_labels(labels: Any) -> list[Any]:
     """The `labels` argument of a metric, as Python values."""
     chosen = label_array(labels if hasattr(labels, "__array__") else list(labels), "labels")
     if chosen.ndim != 1 or not chosen.size:
-        raise ValueError("'labels' should contain at least one label, in a flat list.")
+        raise ValueError("labels must be a flat list, and not empty.")
     return list(chosen.tolist())
 
 
@@ -63,7 +63,7 @@ def places(labels: list[Any], among: list[Any]) -> Array:
 
 def require_label(pos_label: Any, classes: list[Any]) -> None:
     if len(classes) > 1 and pos_label not in classes:
-        raise ValueError(f"pos_label={pos_label!r} is not a valid label: the labels are {classes}.")
+        raise ValueError(f"pos_label={pos_label!r} is not among the labels, {classes}.")
 
 
 def _kind(classes: Array) -> str:

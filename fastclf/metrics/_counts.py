@@ -80,18 +80,18 @@ def confusion_matrix(
     _NORMALIZE.check("confusion_matrix", "normalize", normalize)
     tally = compare_labels(y_true, y_pred, sample_weight)
     if isinstance(tally, Indicators):
-        raise ValueError("A multilabel-indicator is not supported: it has no one class a row.")
+        raise ValueError("A confusion matrix needs one class a row, not a multilabel indicator.")
     classes = tally.classes.tolist()
     shown = classes if labels is None else chosen_labels(labels)
     position = places(classes, shown)
     if (position[tally.true] < 0).all():
-        raise ValueError(f"At least one label specified must be in y_true, but none of {shown} is.")
+        raise ValueError(f"y_true has none of the labels {shown}.")
     if len(shown) == 1:
-        warnings.warn("A single label was found: pass `labels` to show every class.", stacklevel=2)
+        warnings.warn("The matrix has one class only: pass `labels` to show all.", stacklevel=2)
 
     matrix = tally.matrix(position, len(shown))
     if normalize is not None:
         totals = matrix.sum(axis=_NORMALIZED_AXES[normalize], keepdims=True)
         return np.asarray(matrix / np.where(totals == 0, 1, totals))
     is_whole = sample_weight is None or np.asarray(sample_weight).dtype.kind in "biu"
-    return matrix.astype(np.int64) if is_whole else matrix
+    return matrix.astype(np.int64) if is_whole and np.abs(matrix).max() <= 2**53 else matrix

@@ -74,7 +74,7 @@ def roc_curve(
     thresholds, fps, tps = curves.from_origin(curve)
     for counts, kind, rate in (fps, "negative", "false"), (tps, "positive", "true"):
         if counts[-1] <= 0:
-            message = f"No {kind} samples in y_true, so the {rate} positive rate is NaN."
+            message = f"y_true has no {kind}s, so the {rate} positive rate is NaN."
             warnings.warn(message, UndefinedMetricWarning, stacklevel=2)
     return curves.rate(fps), curves.rate(tps), thresholds
 
@@ -103,7 +103,7 @@ def precision_recall_curve(
     curve = curves.without_flat_runs(curve) if drop_intermediate else curve
     recall = curves.rate(curve.true_positives)
     if curve.true_positives[-1] == 0:
-        warnings.warn("No positive class found in y_true, so recall counts as 1.", stacklevel=2)
+        warnings.warn("y_true has no positives, so recall counts as 1.", stacklevel=2)
         recall[:] = 1
     precision = curves.precision(curve)
     return np.append(precision[::-1], 1.0), np.append(recall[::-1], 0.0), curve.thresholds[::-1]

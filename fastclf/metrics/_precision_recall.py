@@ -143,7 +143,7 @@ def _score(
     scores = np.divide(right, blend, out=np.full(len(blend), float(fallback)), where=blend != 0)
     if zero_division == "warn" and not blend.all():
         where = f"in samples with {lack} labels" if average == "samples" else f"for {lack} samples"
-        message = f"{title} is ill-defined {where}, and counts as 0. Choose with `zero_division`."
+        message = f"{title} is 0 / 0 {where}, and counts as 0. Choose with `zero_division`."
         warnings.warn(message, UndefinedMetricWarning, stacklevel=3)
     if average is None:
         return scores
@@ -167,7 +167,7 @@ def _class_margins(tally: Tally, labels: Any, pos_label: Any, average: str | Non
 
 def _indicator_margins(indicators: Indicators, labels: Any, average: str | None) -> Array:
     if average == "binary":
-        raise ValueError(_not_binary("multilabel-indicator"))
+        raise ValueError(_not_binary("multilabel"))
     true, predicted, weights = indicators
     if labels is not None:
         columns = places(chosen_labels(labels), list(range(true.shape[1])))
@@ -178,7 +178,7 @@ def _indicator_margins(indicators: Indicators, labels: Any, average: str | None)
 
 
 def _not_binary(kind: str) -> str:
-    return f"Target is {kind} but average='binary'. Choose another average, such as 'macro'."
+    return f"The default average='binary' cannot score {kind} labels. Try average='macro'."
 
 
 def _mean(scores: Array, weights: Array | None) -> float:

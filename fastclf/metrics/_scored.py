@@ -63,11 +63,11 @@ def binary_curve(y_true: Any, y_score: Any, pos_label: Any, sample_weight: Any) 
     scored = check_scores(y_true, y_score, sample_weight)
     classes = scored.classes
     if not classes:
-        raise ValueError("The multilabel-indicator format is not supported: pass one column.")
+        raise ValueError("y_true is a multilabel indicator, but a curve needs one column.")
     if pos_label is None and len(classes) > 2:
-        raise ValueError("The multiclass format is not supported unless pos_label picks a class.")
+        raise ValueError("y_true has many classes: say which is positive with pos_label.")
     if pos_label is None and not any(set(classes) <= usual for usual in ({0, 1}, {-1, 1})):
-        raise ValueError(f"y_true has the labels {classes}, and pos_label is not specified.")
+        raise ValueError(f"y_true has the labels {classes}: say which is the pos_label.")
     pos_label = 1 if pos_label is None else pos_label
     if len(classes) == 2:  # otherwise a fold may simply lack that class
         require_label(pos_label, classes)
@@ -80,4 +80,4 @@ def binary_curve(y_true: Any, y_score: Any, pos_label: Any, sample_weight: Any) 
 
 def require_both_classes(curve: sweep.Curve, subject: str) -> None:
     if not (curve.false_positives[-1] > 0 and curve.true_positives[-1] > 0):
-        raise ValueError(f"Only one class is present in y_true. {subject} needs both.")
+        raise ValueError(f"{subject} needs two classes, but y_true has only one.")

@@ -99,7 +99,7 @@ class Neighbors(MultiOutputMixin, Estimator):
 
     def _store_rows(self, X: Any) -> None:
         if "p" in (self.metric_params or ()) and self.p is not None:
-            message = "Parameter p is found in metric_params, which overrides the model's own p."
+            message = "The p in metric_params overrides the model's own p. Set p=None."
             warnings.warn(message, SyntaxWarning, stacklevel=3)
         effective = effective_metric(self.metric, self.p, self.metric_params)
         self.effective_metric_, self.effective_metric_params_ = effective
@@ -144,7 +144,7 @@ class Neighbors(MultiOutputMixin, Estimator):
             stored = np.diff(queries.indptr)
             if stored.min() < k + is_training:
                 raise ValueError(
-                    f"{k + is_training} neighbors per samples are required, but row "
+                    f"{k + is_training} neighbours are needed for each query, but row "
                     f"{stored.argmin()} of the precomputed graph stores {stored.min()}."
                 )
         return int(k)

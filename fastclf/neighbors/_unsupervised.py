@@ -2,6 +2,7 @@
 
 from typing import Any, ClassVar, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from fastclf._boundary.parameters import BOOLEAN, NONE, Rule, number, one_of
@@ -82,7 +83,7 @@ class NearestNeighbors(Neighbors):
     def radius_neighbors(
         self,
         X: ArrayLike | None = None,
-        radius: float | None = None,
+        radius: ArrayLike | None = None,
         return_distance: bool = True,
         sort_results: bool = False,
     ) -> Any:
@@ -92,7 +93,7 @@ class NearestNeighbors(Neighbors):
         ----------
         X : array-like or sparse matrix of shape (n_queries, n_features), default=None
             The queries. None asks for the neighbours of each training row, apart from itself.
-        radius : float, default=None
+        radius : float or array-like of shape (n_queries,), default=None
             How far to look, if not the model's own radius.
         return_distance : bool, default=True
             Whether to return the distances too.
@@ -113,7 +114,7 @@ class NearestNeighbors(Neighbors):
     def radius_neighbors_graph(
         self,
         X: ArrayLike | None = None,
-        radius: float | None = None,
+        radius: ArrayLike | None = None,
         mode: str = "connectivity",
         sort_results: bool = False,
     ) -> Any:
@@ -127,9 +128,11 @@ class NearestNeighbors(Neighbors):
     def _within(self, X: ArrayLike | None, radius: Any, by_distance: bool) -> Ragged:
         queries = self._queries(X)
         radius = self.radius if radius is None else radius
-        _RADIUS.check("radius_neighbors", "radius", radius)
+        if np.shape(radius) not in ((), queries.shape[:1]):
+            raise ValueError("radius must be one number, or one for each query.")
+        _RADIUS.check("radius_neighbors", "radius", np.min(radius))
         with self._threads():
-            found = self._index().within(queries, float(radius))
+            found = self._index().within(queries, radius)
             return (found.without_self() if X is None else found).in_order(by_distance)
 
 

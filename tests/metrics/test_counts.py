@@ -25,7 +25,7 @@ def both(name, *arguments, **options):
     return (getattr(module, name)(*arguments, **options) for module in (metrics, sklearn.metrics))
 
 
-@pytest.mark.filterwarnings("ignore:A single label", "ignore:The number of unique classes")
+@pytest.mark.filterwarnings("ignore:The matrix has one class")
 @pytest.mark.parametrize("kind", LABELS)
 @pytest.mark.parametrize("n_rows", [1, 5, 1001, 400_003])
 def test_the_counting_pass_equals_a_plain_count(kind, n_rows, rng):
@@ -109,8 +109,8 @@ def test_equal_values_match_whatever_their_types():
         ([], [], "empty"),
         ([0, 1], np.eye(2), "shapes are"),
         ([[0, 2], [1, 0]], np.eye(2), "multiclass-multioutput"),
-        ([0, 1, 2], [0, 1, 2], "Target is multiclass"),
-        (["a", "b"], ["a", "b"], "pos_label=1 is not a valid label"),
+        ([0, 1, 2], [0, 1, 2], "cannot score multiclass"),
+        (["a", "b"], ["a", "b"], "pos_label=1 is not among the labels"),
     ],
 )
 def test_unusable_labels_name_their_cause(true, predicted, message):

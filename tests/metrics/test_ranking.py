@@ -178,11 +178,11 @@ def test_auc_takes_either_direction():
         (lambda: metrics.roc_auc_score([0, 1], np.eye(2)), r"predict_proba\(X\)\[:, 1\]"),
         (lambda: metrics.roc_auc_score([0, 1, 2], np.eye(3)), "multi_class"),
         (lambda: metrics.roc_auc_score([0, 1, 2], 2 * np.eye(3), multi_class="ovr"), "sum to 1"),
-        (lambda: metrics.roc_curve(["a", "b"], [0, 1]), "pos_label is not specified"),
-        (lambda: metrics.roc_curve([0, 1], [0, 1], pos_label="1"), "not a valid label"),
-        (lambda: metrics.det_curve([1, 1], [0, 1]), "Only one class"),
+        (lambda: metrics.roc_curve(["a", "b"], [0, 1]), "which is the pos_label"),
+        (lambda: metrics.roc_curve([0, 1], [0, 1], pos_label="1"), "not among the labels"),
+        (lambda: metrics.det_curve([1, 1], [0, 1]), "only one"),
         (lambda: metrics.optimal_threshold([0, 1], [0, 1], fn_cost=3), "criterion='cost'"),
-        (lambda: metrics.auc([0, 2, 1], [0, 0, 0]), "neither increasing nor decreasing"),
+        (lambda: metrics.auc([0, 2, 1], [0, 0, 0]), "does both"),
     ],
 )
 def test_unusable_input_names_its_cause(call, message):

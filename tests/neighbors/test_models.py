@@ -85,7 +85,7 @@ def test_every_way_to_give_a_metric_agrees():
     assert_allclose(model.kneighbors(cdist(QUERIES, X, "cityblock")), expected)
     graph = NearestNeighbors(p=1).fit(X).kneighbors_graph(QUERIES, 8, mode="distance")
     assert_allclose(model.kneighbors(graph), expected)
-    with pytest.raises(ValueError, match="9 neighbors per samples are required"):
+    with pytest.raises(ValueError, match="9 neighbours are needed"):
         model.kneighbors(graph, 9)
 
 
@@ -119,6 +119,12 @@ def test_radius_results_come_by_row_or_by_distance():
         assert_array_equal(by_row[q], np.flatnonzero(row <= 2.5))
         assert_array_equal(by_distance[q], row.argsort()[: len(by_row[q])])
         assert_allclose(distances[q], row[by_distance[q]])
+
+
+def test_each_query_may_have_its_own_radius():
+    model = NearestNeighbors().fit([[0], [1], [2], [3]])
+    found = model.radius_neighbors([[0], [0]], [0.5, 2], return_distance=False)
+    assert [indices.tolist() for indices in found] == [[0], [0, 1, 2]]
 
 
 def test_a_row_among_its_duplicates_is_never_its_own_neighbour():

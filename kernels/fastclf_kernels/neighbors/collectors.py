@@ -45,20 +45,24 @@ class Nearest(NamedTuple):
 class Within(NamedTuple):
     """The rows within a radius. Query `q` counts them all, and stores those that fit its slots."""
 
-    radius: float
+    radii: Array
     slots: Array  # (n_queries + 1,) offsets into `distances` and `indices`
     counts: Array
     distances: Array
     indices: Array
 
     def for_queries(self, batch: slice) -> "Within":
-        return self._replace(slots=self.slots[batch.start :], counts=self.counts[batch])
+        rest = slice(batch.start, None)
+        return self._replace(
+            radii=self.radii[rest], slots=self.slots[rest], counts=self.counts[rest]
+        )
 
     def horizon(self, q: int) -> float:
-        return self.radius
+        radius: float = self.radii[q]
+        return radius
 
     def offer(self, q: int, i: int, distance: float) -> None:
-        if distance <= self.radius:
+        if distance <= self.radii[q]:
             at = self.slots[q] + self.counts[q]
             if at < self.slots[q + 1]:
                 self.distances[at], self.indices[at] = distance, i
@@ -73,10 +77,10 @@ def empty_nearest(n_queries: int, k: int) -> Nearest:
     return Nearest(k, np.full(n_queries * k, np.inf), np.full(n_queries * k, no_row))
 
 
-def empty_within(radius: float, capacities: Array) -> Within:
+def empty_within(radii: Array, capacities: Array) -> Within:
     slots = np.concatenate([[0], np.cumsum(capacities)])
     counts = np.zeros(len(capacities), np.int64)
-    return Within(radius, slots, counts, np.empty(slots[-1]), np.empty(slots[-1], np.int64))
+    return Within(radii, slots, counts, np.empty(slots[-1]), np.empty(slots[-1], np.int64))
 
 
 @inline

@@ -40,13 +40,14 @@ class Index(ABC):
         sort_lists(found.distances, found.indices, np.arange(0, len(found.indices) + 1, k))
         return found.distances.reshape(-1, k), found.indices.reshape(-1, k)
 
-    def within(self, queries: Matrix, radius: float) -> Ragged:
+    def within(self, queries: Matrix, radius: float | Array) -> Ragged:
         """The rows within `radius` of each query, in no particular order."""
-        found = empty_within(radius, np.full(queries.shape[0], _FIRST_CAPACITY))
+        radii = np.full(queries.shape[0], radius, np.float64)
+        found = empty_within(radii, np.full(len(radii), _FIRST_CAPACITY))
         self.search(queries, found)
         counts = found.counts
         if counts.max() > _FIRST_CAPACITY:
-            found = empty_within(radius, counts)
+            found = empty_within(radii, counts)
             self.search(queries, found)
             return Ragged(found.distances, found.indices, found.slots)
         used = (np.arange(_FIRST_CAPACITY) < counts[:, None]).ravel()

@@ -1,0 +1,74 @@
+"""Stored models load in every later release.
+
+`pickles/format-N.pkl` holds each estimator as the first release with format N saved it, and what it
+then predicted. Never rewrite one. For a new format, add a file: `python -m tests.test_pickles`.
+"""
+
+import pickle
+import pickletools
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_allclose, assert_array_equal
+
+from fastclf._base import FORMAT_VERSION
+from fastclf.linear_model import LogisticRegression
+from fastclf.neighbors import KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors
+from fastclf.tree import DecisionStumpClassifier
+from tests.samples import blobs
+
+FOLDER = Path(__file__).parent / "pickles"
+X, y = blobs(30)
+
+
+def examples():
+    """Fitted models, each with a method to call and its argument."""
+    names, thin = np.array(["ash", "elm", "oak"])[y], sp.csr_array(np.kron(np.eye(10), X[:3]))
+    return [
+        (KNeighborsClassifier(class_weight={"ash": 2}).fit(X, names), "predict_proba", X),
+        (KNeighborsRegressor(metric="cosine").fit(thin, y), "predict", thin),
+        (NearestNeighbors(algorithm="kd_tree").fit(X), "kneighbors", X),
+        (DecisionStumpClassifier().fit(X, names), "predict_proba", X),
+        (LogisticRegression().fit(X, names), "predict_proba", X),
+    ]
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_models_of_every_format_load_and_predict(version):
+    stored = pickle.loads((FOLDER / f"format-{version}.pkl").read_bytes())
+    for model, method, argument, expected in stored:
+        assert_allclose(getattr(model, method)(argument), expected, rtol=1e-12)
+
+
+def test_pickles_name_no_module_that_may_move():
+    for model, method, argument in examples():
+        getattr(model, method)(argument)  # builds whatever is built late
+        texts = [text for _, text, _ in pickletools.genops(pickle.dumps(model))]
+        assert {t for t in texts if str(t).startswith("fastclf")} == {"fastclf._base"}
+
+
+def test_memory_mapped_models_predict(tmp_path):
+    for at, (model, method, argument) in enumerate(examples()):
+        joblib.dump(model, tmp_path / str(at))
+        mapped = joblib.load(tmp_path / str(at), mmap_mode="r")
+        assert_array_equal(getattr(mapped, method)(argument), getattr(model, method)(argument))
+
+
+def test_column_names_survive(classifier):
+    classifier.fit(pd.DataFrame(X, columns=list("abcd")), y)
+    assert pickle.loads(pickle.dumps(classifier)).feature_names_in_.tolist() == list("abcd")
+
+
+def test_a_newer_format_is_refused(classifier):
+    state = classifier.__getstate__() | {"_format_version": FORMAT_VERSION + 1}
+    with pytest.raises(ValueError, match="Upgrade fastclf"):
+        classifier.__setstate__(state)
+
+
+if __name__ == "__main__":
+    with (FOLDER / f"format-{FORMAT_VERSION}.pkl").open("xb") as file:
+        pickle.dump([(m, name, a, getattr(m, name)(a)) for m, name, a in examples()], file)
