@@ -1,5 +1,6 @@
 import ast
 import importlib
+import re
 from pathlib import Path
 
 import pytest
@@ -50,3 +51,12 @@ def test_the_quickstart_runs(run_python):
     assert "if petal width (cm) > 1.6: virginica, else: versicolor" in printed
     assert "Leave-one-out: 0.87" in printed
     assert printed.count("speed-up") == 6
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/models.md"])
+def test_the_manuals_examples_run(page):
+    text = (Path(__file__).parents[1] / page).read_text(encoding="utf-8")
+    blocks = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+    assert blocks
+    for block in blocks:
+        exec(block, {})
