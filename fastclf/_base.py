@@ -80,7 +80,7 @@ def sparse_output(*args: Any) -> Any:
 
 class Classifier(ClassifierMixin, Estimator):
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The share of rows of `X` whose prediction equals `y`, in every output."""
+        """The share of rows of `X` whose prediction equals `y`: see `accuracy_score`."""
         return float(
             fastclf.metrics.accuracy_score(y, self.predict(X), sample_weight=sample_weight)
         )

@@ -15,14 +15,17 @@ from sklearn.utils import get_tags
 
 from fastclf._base import Estimator
 from fastclf._boundary.parameters import integer
+from fastclf.linear_model import LogisticRegression
 from fastclf.metrics import accuracy_score, r2_score
 from fastclf.tree import DecisionStumpClassifier
 from fastclf_kernels.runtime import Array
+from fastclf_kernels.runtime.arrays import dense
 from fastclf_kernels.runtime.compiler import compile_seconds
 
 __all__ = ["Comparison", "Run", "compare"]
 
 _ENOUGH_SECONDS = 2.0  # a model that has run for this long is not run again
+_UNMATCHED = "scikit-learn has no {}={!r}: pass a model as `reference`."
 
 
 @dataclass(frozen=True)
@@ -159,7 +162,7 @@ def _run(estimator: Any, split: list[Any], repeats: int) -> tuple[Run, Array]:
             model, compiled_before, start = clone(estimator), compile_seconds(), time.perf_counter()
             model.fit(X_train, y_train)
             fitted = time.perf_counter()
-            predictions = np.asarray(model.predict(X_test))
+            predictions = dense(model.predict(X_test))
             if compile_seconds() == compiled_before:
                 times.append((fitted - start, time.perf_counter() - fitted))
     score = (accuracy_score if is_classifier(estimator) else r2_score)(y_test, predictions)
@@ -172,9 +175,11 @@ def _counterpart(part: Any) -> Any:
     """`part`, with each fastclf model in it replaced by scikit-learn's."""
     if isinstance(part, list | tuple):
         return type(part)(map(_counterpart, part))
+    if isinstance(part, dict):
+        return {key: _counterpart(value) for key, value in part.items()}
     if not isinstance(part, BaseEstimator):
         return part
-    params = {name: _counterpart(value) for name, value in part.get_params(deep=False).items()}
+    params = _counterpart(part.get_params(deep=False))
     if not isinstance(part, Estimator):
         return clone(part).set_params(**params)
     if isinstance(part, DecisionStumpClassifier):
@@ -187,11 +192,18 @@ def _counterpart(part: Any) -> Any:
     family = ours.__module__.split(".")[1]
     namesake = getattr(importlib.import_module(f"sklearn.{family}"), ours.__name__)()
     n_jobs, defaults, shared = params.pop("n_jobs"), ours().get_params(), namesake.get_params()
-    for name, value in params.items():
-        if (name not in shared and value != defaults.get(name)) or (name, value) == (
-            "solver",
-            "gd",
-        ):
-            raise ValueError(f"scikit-learn has no {name}={value!r}: pass a model as `reference`.")
+    if isinstance(part, LogisticRegression):
+        params["solver"] = _their_solver(part)
+    for name in params.keys() - shared.keys():
+        if params[name] != defaults.get(name):
+            raise ValueError(_UNMATCHED.format(name, params[name]))
     namesake.set_params(**{name: value for name, value in params.items() if name in shared})
     return namesake.set_params(n_jobs=n_jobs or -1) if family == "neighbors" else namesake
+
+
+def _their_solver(model: LogisticRegression) -> str:
+    """The same name, unless scikit-learn's solver of that name cannot fit the penalty."""
+    if model.solver == "gd":
+        raise ValueError(_UNMATCHED.format("solver", "gd"))
+    has_l1 = model.penalty == "l1" or bool(model.l1_ratio)
+    return "saga" if has_l1 and model.solver != "liblinear" else model.solver

@@ -13,6 +13,7 @@ from sklearn.exceptions import NotFittedError
 
 from fastclf._boundary import training_features
 from fastclf.linear_model import LogisticRegression
+from fastclf.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from fastclf.tree import DecisionStumpClassifier
 from tests.samples import blobs
 
@@ -182,8 +183,29 @@ def test_the_stump_finds_infinity_while_it_bins(value, last_weight):
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_dates_are_not_taken_for_numbers(classifier, frame):
+    days = np.array(["2020-01-01", "NaT"], "M8[ms]")
+    with pytest.raises(ValueError, match="Column 'day' of X holds"):
+        classifier.fit(frame({"size": [1.0, 2.0], "day": days}), [0, 1])
+    with pytest.raises(ValueError, match="y must hold real numbers"):
+        KNeighborsRegressor().fit([[0], [1]], days - days[0])
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_each_output_keeps_its_own_labels(frame):
+    outputs = {"id": [2**60, 2**60 + 1], "flag": [0.0, 1.0], "name": ["a", "b"]}
+    predicted = KNeighborsClassifier(1).fit([[0], [1]], frame(outputs)).predict([[0], [1]])
+    assert predicted.T.tolist() == list(outputs.values())
+
+
+def test_integers_that_no_dtype_holds_stay_distinct(classifier):
+    labels = [2**63, 2**63 + 1, -1]
+    assert classifier.fit([[0], [1], [2]], labels).classes_.tolist() == sorted(labels)
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
 def test_a_text_column_is_named(classifier, frame):
-    with pytest.raises(ValueError, match="Column 'colour' of X is not numeric"):
+    with pytest.raises(ValueError, match="Column 'colour' of X has values that are not numbers"):
         classifier.fit(frame({"size": [1, 2], "colour": ["red", "blue"]}), [0, 1])
 
 
@@ -207,7 +229,13 @@ def test_unusable_labels_are_refused(classifier, labels, message):
 
 @pytest.mark.parametrize(
     ("weights", "message"),
-    [(y - 1, "Negative"), (0 * y, "zero"), (y[1:], "shape"), (np.full(90, np.nan), "NaN")],
+    [
+        (y - 1, "Negative"),
+        (0 * y, "zero"),
+        (y[1:], "shape"),
+        (np.full(90, np.nan), "NaN"),
+        (np.full(90, 1e307), "too large"),
+    ],
 )
 def test_unusable_weights_are_refused(weights, message):
     with pytest.raises(ValueError, match=message):

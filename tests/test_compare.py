@@ -4,7 +4,8 @@ import scipy.sparse as sp
 import sklearn.linear_model
 import sklearn.neighbors
 from sklearn.datasets import load_breast_cancer, load_diabetes
-from sklearn.pipeline import make_pipeline
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from fastclf.benchmark import compare
@@ -30,6 +31,17 @@ def test_parameters_carry_over_inside_a_pipeline():
     assert type(theirs) is sklearn.neighbors.KNeighborsClassifier
     assert (theirs.n_neighbors, theirs.p, theirs.n_jobs) == (9, 1, -1)
     assert (result.agreement, result.fastclf.score) == (1, result.sklearn.score)
+
+
+def test_models_in_a_search_grid_are_replaced_too():
+    pipeline = Pipeline([("model", KNeighborsClassifier())])
+    search = GridSearchCV(pipeline, {"model": [KNeighborsClassifier(3)]}, cv=2)
+    best = compare(search, X, y, repeats=1).sklearn.model.best_estimator_
+    assert type(best[-1]) is sklearn.neighbors.KNeighborsClassifier
+
+
+def test_an_l1_penalty_meets_a_solver_that_can_fit_it():
+    assert compare(LogisticRegression(l1_ratio=1), X, y, repeats=1).sklearn.model.solver == "saga"
 
 
 def test_regressors_and_sparse_rows_are_compared():

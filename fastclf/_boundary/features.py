@@ -79,6 +79,21 @@ def checked_by_kernel(X: Matrix, finite: Finite = True) -> Iterator[None]:
         raise
 
 
+def real_array(values: Any, name: str) -> Array:
+    """Finite numbers of any shape, in float32 if they were and else in float64."""
+    if sp.issparse(values):
+        raise TypeError(f"{name} must be dense, but it is a sparse matrix.")
+    array = np.asarray(unmasked(values, name))
+    if array.dtype.kind not in "biufO":
+        raise ValueError(f"{name} must hold real numbers, not {array.dtype}.")
+    try:
+        array = plain(array, np.float32 if array.dtype.str[1:] == "f4" else np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold real numbers: {error}") from error
+    refuse_non_finite(array, name)
+    return array
+
+
 def unmasked(data: Any, name: str) -> Any:
     """Refuse masked entries, which conversion would silently replace by the values beneath."""
     if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
@@ -102,20 +117,33 @@ def _is_clean(X: Any) -> bool:
 def _converted(estimator: Any, X: Any, reset: bool) -> Matrix:
     if sp.issparse(X):
         _check_structure(X)  # before SciPy's own conversions trust it
+    refuse_times(X, "X")
+    options = {"accept_sparse": "csr", "dtype": FLOATS, "ensure_all_finite": False}
     try:
-        X = validate_data(
-            estimator,
-            unmasked(X, "X"),
-            reset=reset,
-            accept_sparse="csr",
-            dtype=FLOATS,
-            ensure_all_finite=False,
-        )
+        X = validate_data(estimator, unmasked(X, "X"), reset=reset, **options)
     except (TypeError, ValueError) as error:
-        if column := _first_text_column(X):
-            raise ValueError(f"Column {column} of X is not numeric: {error}") from error
+        if "feature names" not in str(error).lower() and (column := _first_text_column(X)):
+            raise ValueError(
+                f"Column {column} of X has values that are not numbers: {error}"
+            ) from error
         raise
     return _shared_csr(X) if sp.issparse(X) else plain(X)
+
+
+def refuse_times(data: Any, name: str) -> None:
+    """As numbers, dates would depend on their unit, and a missing one would be -9.2e18."""
+    is_frame = hasattr(data, "columns") and hasattr(data, "dtypes")
+    columns = (
+        zip(data.columns, data.dtypes, strict=True)
+        if is_frame
+        else [(None, getattr(data, "dtype", None))]
+    )
+    for column, dtype in columns:
+        if getattr(dtype, "kind", "-") in "mM" or getattr(dtype, "is_temporal", bool)():
+            place = name if column is None else f"Column {column!r} of {name}"
+            raise ValueError(
+                f"{place} holds {dtype} values. Convert them to numbers, such as seconds."
+            )
 
 
 def _first_text_column(X: Any) -> str | None:

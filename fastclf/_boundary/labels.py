@@ -1,5 +1,6 @@
 """Class labels of any type, as sorted classes and integer codes."""
 
+import datetime
 from numbers import Integral, Real
 from typing import Any
 
@@ -17,8 +18,10 @@ def label_array(y: Any, name: str = "y") -> Array:
     labels = y.toarray() if sp.issparse(y) else np.asarray(unmasked(y, name))
     if labels.dtype.kind == "T":
         labels = labels.astype(object)
-    if labels.dtype.kind in "US" and isinstance(y, list | tuple):
-        _from_objects(np.array(y, object), name)  # NumPy would have made text of any numbers
+    if labels.dtype.kind in "USf" and isinstance(y, list | tuple):
+        # NumPy makes text of numbers among text, and floats of integers that no dtype holds.
+        checked = _from_objects(np.array(y, object), name)
+        labels = checked if labels.dtype.kind == "f" else labels
     elif labels.dtype == object:
         labels = _from_objects(labels, name)
     if labels.dtype.kind in "cV":
@@ -68,6 +71,10 @@ def _from_objects(labels: Array, name: str) -> Array:
         numbers = np.array(items).reshape(labels.shape)
         lost_digits = numbers.dtype.kind == "f" and all(issubclass(k, Integral) for k in kinds)
         return labels if lost_digits else numbers
+    if all(issubclass(kind, datetime.date) for kind in kinds) and all(
+        item == item for item in items
+    ):
+        return labels
     for at, item in enumerate(items):
         if item is None or (str(item) in ("nan", "<NA>", "NaT") and not isinstance(item, str)):
             row = np.unravel_index(at, labels.shape or 1)[0]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from fastclf._boundary.features import plain, refuse_non_finite, unmasked
+from fastclf._boundary.features import real_array
 from fastclf._boundary.labels import label_array
 from fastclf_kernels.runtime import Array, Matrix
 
@@ -34,18 +34,7 @@ def outcomes(y: Any, name: str) -> Matrix:
 
 def real_values(values: Any, name: str) -> Array:
     """A finite float32 or float64 vector or matrix. A single column becomes a vector."""
-    if sp.issparse(values):
-        raise TypeError(f"{name} must be dense, but it is a sparse matrix.")
-    array = np.asarray(unmasked(values, name))
-    if array.dtype.kind not in "biufO":
-        raise ValueError(f"{name} must hold real numbers, not {array.dtype}.")
-    try:
-        array = plain(array, np.float32 if array.dtype.str[1:] == "f4" else np.float64)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{name} must hold real numbers: {error}") from error
-    array = _squeezed(array, name)
-    refuse_non_finite(array, name)
-    return array
+    return _squeezed(real_array(values, name), name)
 
 
 def require_same_length(**arrays: Matrix) -> None:

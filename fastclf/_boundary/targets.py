@@ -4,9 +4,10 @@ import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 from sklearn.exceptions import DataConversionWarning
 
-from fastclf._boundary.features import Finite, plain, refuse_non_finite, training_features
+from fastclf._boundary.features import Finite, real_array, training_features
 from fastclf._boundary.labels import encode_labels, label_array
 from fastclf._boundary.weights import class_weights, sample_weights
 from fastclf_kernels.runtime import Array, Matrix
@@ -37,15 +38,20 @@ def class_columns(
     estimator: Any, y: Any, n_samples: int, *, multi_output: bool
 ) -> tuple[list[Array], Array]:
     """The classes of each output, and int32 codes of shape (n_samples, n_outputs)."""
-    y = _targets(estimator, y, n_samples)
-    if y.ndim == 2 and y.shape[1] == 1:
+    _require_targets(estimator, y)
+    if hasattr(y, "columns"):  # each keeps its own type
+        by_place = getattr(y, "iloc", y)
+        columns = [label_array(by_place[:, at]) for at in range(y.shape[1])]
+    else:
+        y = label_array(y)
+        columns = list(y.T) if y.ndim == 2 else [y]
+    _check_shape(y.shape, n_samples)
+    if y.shape[1:] == (1,):
         message = "A column-vector y was passed when a 1d array was expected; it was flattened."
         warnings.warn(message, DataConversionWarning, stacklevel=4)
-    elif y.ndim == 2 and not multi_output:
+    elif len(columns) > 1 and not multi_output:
         raise ValueError(f"y should be a 1d array, one label a row, but has shape {y.shape}.")
-    classes, codes = zip(
-        *(encode_labels(plain(c)) for c in y.reshape(n_samples, -1).T), strict=True
-    )
+    classes, codes = zip(*map(encode_labels, columns), strict=True)
     if n_samples > 20 and max(map(len, classes)) > round(n_samples / 2):
         message = "There are fewer than two rows to a class. Is y a regression target?"
         warnings.warn(message, UserWarning, stacklevel=4)
@@ -54,24 +60,22 @@ def class_columns(
 
 def regression_targets(estimator: Any, y: Any, n_samples: int) -> Array:
     """Finite float32 or float64 targets, of shape (n_samples,) or (n_samples, n_outputs)."""
-    y = _targets(estimator, y, n_samples)
-    try:
-        targets = plain(y, np.float32 if y.dtype == np.float32 else np.float64)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"A regression target must be numeric: {error}") from error
-    refuse_non_finite(targets, "y")
+    _require_targets(estimator, y)
+    targets = real_array(y.toarray() if sp.issparse(y) else y, "y")
+    _check_shape(targets.shape, n_samples)
     return targets
 
 
-def _targets(estimator: Any, y: Any, n_samples: int) -> Array:
+def _require_targets(estimator: Any, y: Any) -> None:
     if y is None:
         name = type(estimator).__name__
         raise ValueError(f"{name} requires y to be passed, but the target y is None.")
-    targets = label_array(y)
-    if targets.ndim not in (1, 2) or 0 in targets.shape[1:]:
-        raise ValueError(f"y should be a 1d array or a table, but has shape {targets.shape}.")
-    if len(targets) != n_samples:
+
+
+def _check_shape(shape: tuple[int, ...], n_samples: int) -> None:
+    if len(shape) not in (1, 2) or 0 in shape[1:]:
+        raise ValueError(f"y should be a 1d array or a table, but has shape {shape}.")
+    if shape[0] != n_samples:
         raise ValueError(
-            f"X and y have inconsistent numbers of samples: {n_samples} and {len(targets)}."
+            f"X and y have inconsistent numbers of samples: {n_samples} and {shape[0]}."
         )
-    return targets

@@ -8,6 +8,8 @@ from fastclf._boundary.features import plain, refuse_non_finite, unmasked
 from fastclf_kernels.runtime import Array
 from fastclf_kernels.scoring.counting import class_totals
 
+_LARGEST_TOTAL = 1e300
+
 
 def sample_weights(sample_weight: Any, n_samples: int, *, signed: bool = False) -> Array | None:
     """One finite float64 weight per row, not all zero, and none negative unless `signed`."""
@@ -20,13 +22,16 @@ def sample_weights(sample_weight: Any, n_samples: int, *, signed: bool = False) 
         raise ValueError(
             f"sample_weight has shape {weights.shape}, but {n_samples} samples need ({n_samples},)."
         )
-    lowest, highest = weights.min(), weights.max()
-    if not (np.isfinite(lowest) and np.isfinite(highest)):
+    lowest, highest = float(weights.min()), float(weights.max())
+    if not max(-lowest, highest) * n_samples < _LARGEST_TOTAL:
         refuse_non_finite(weights, "sample_weight")
+        raise ValueError(f"sample_weight is too large to sum, with values up to {highest}.")
     if lowest < 0 and not signed:
         raise ValueError(f"Negative values in sample_weight, such as {lowest}, have no meaning.")
     if lowest == highest == 0:
         raise ValueError("Every sample weight is zero: at least one must be non-zero.")
+    if lowest < 0 and weights.sum() == 0:
+        raise ValueError("The values of sample_weight cancel: their sum must be non-zero.")
     return weights
 
 

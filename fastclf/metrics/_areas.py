@@ -18,6 +18,7 @@ from fastclf.metrics._scored import Scored, check_scores
 from fastclf_kernels.ranking import curves, sweep
 from fastclf_kernels.ranking.rank import rank
 from fastclf_kernels.runtime import Array
+from fastclf_kernels.scoring.codes import Codes
 
 BinaryArea = Callable[[Array, Array, Array | None], float]
 
@@ -169,7 +170,8 @@ def _average_precision(is_positive: Array, scores: Array, weights: Array | None)
 
 def _one_hot(scored: Scored, labels: Any) -> Array:
     """A column for each column of the scores, which says what rows are of that class."""
-    classes = scored.classes if labels is None else chosen_labels(labels)
+    assert isinstance(scored.truth, Codes)
+    classes = scored.classes if labels is None else chosen_labels(labels, scored.truth.candidates)
     if classes != sorted(set(classes)):
         raise ValueError(f"labels must be unique and in ascending order, unlike {classes}.")
     if unlisted := sorted(set(scored.classes) - set(classes)):

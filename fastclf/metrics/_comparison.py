@@ -1,5 +1,6 @@
 """True and predicted labels, checked against each other."""
 
+import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,12 +48,14 @@ def compare_labels(y_true: Any, y_pred: Any, sample_weight: Any) -> Tally | Indi
     return tally(codes[0], codes[1], weights)
 
 
-def chosen_labels(labels: Any) -> list[Any]:
-    """The `labels` argument of a metric, as Python values."""
+def chosen_labels(labels: Any, classes: Array) -> list[Any]:
+    """The `labels` argument of a metric, as Python values of the same kind as the classes."""
     chosen = label_array(labels if hasattr(labels, "__array__") else list(labels), "labels")
     if chosen.ndim != 1 or not chosen.size:
         raise ValueError("labels must be a flat list, and not empty.")
-    return list(chosen.tolist())
+    if _kind(chosen) != _kind(classes):
+        raise ValueError(f"labels holds {_kind(chosen)}, but the classes are {_kind(classes)}.")
+    return list((chosen.astype(classes.dtype) if _kind(chosen) == "dates" else chosen).tolist())
 
 
 def places(labels: list[Any], among: list[Any]) -> Array:
@@ -70,4 +73,4 @@ def _kind(classes: Array) -> str:
     first = classes[0]
     if isinstance(first, str | bytes):
         return "strings" if isinstance(first, str) else "bytes"
-    return "dates" if classes.dtype.kind in "mM" else "numbers"
+    return "dates" if classes.dtype.kind in "mM" or isinstance(first, datetime.date) else "numbers"

@@ -82,7 +82,7 @@ def confusion_matrix(
     if isinstance(tally, Indicators):
         raise ValueError("A confusion matrix needs one class a row, not a multilabel indicator.")
     classes = tally.classes.tolist()
-    shown = classes if labels is None else chosen_labels(labels)
+    shown = classes if labels is None else chosen_labels(labels, tally.classes)
     position = places(classes, shown)
     if (position[tally.true] < 0).all():
         raise ValueError(f"y_true has none of the labels {shown}.")

@@ -10,7 +10,7 @@ from fastclf_kernels.ranking import curves
 
 _RULES = {
     "criterion": one_of("youden", "closest", "fbeta", "cost"),
-    "beta": number(0, ends="()"),
+    "beta": number(0, 1e100, "()"),
     "fp_cost": number(0),
     "fn_cost": number(0),
 }

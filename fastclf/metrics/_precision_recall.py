@@ -160,7 +160,7 @@ def _class_margins(tally: Tally, labels: Any, pos_label: Any, average: str | Non
         require_label(pos_label, classes)
     elif labels is None:
         return tally.margins()
-    chosen = [pos_label] if average == "binary" else chosen_labels(labels)
+    chosen = [pos_label] if average == "binary" else chosen_labels(labels, tally.classes)
     # A label that never occurs has place -1, where there are zeros.
     return np.hstack([tally.margins(), np.zeros((3, 1))])[:, places(chosen, classes)]
 
@@ -170,7 +170,8 @@ def _indicator_margins(indicators: Indicators, labels: Any, average: str | None)
         raise ValueError(_not_binary("multilabel"))
     true, predicted, weights = indicators
     if labels is not None:
-        columns = places(chosen_labels(labels), list(range(true.shape[1])))
+        numbers = np.arange(true.shape[1])
+        columns = places(chosen_labels(labels, numbers), numbers.tolist())
         if columns.min() < 0:
             raise ValueError(f"labels must be column numbers from 0 to {true.shape[1] - 1}.")
         true, predicted = true[:, columns], predicted[:, columns]

@@ -16,7 +16,7 @@ from fastclf._boundary.features import Finite, require_fitted
 from fastclf._boundary.parameters import CALLABLE, DICT, N_JOBS, NONE, Rule, integer, one_of
 from fastclf.neighbors._metrics import METRIC, ORDER, effective_metric, make_index
 from fastclf_kernels.neighbors.index import Index
-from fastclf_kernels.neighbors.votes import inverse_distances, without_self
+from fastclf_kernels.neighbors.votes import finite_weights, inverse_distances, without_self
 from fastclf_kernels.runtime import Array, Matrix
 from fastclf_kernels.runtime.arrays import canonical
 
@@ -125,7 +125,9 @@ class Neighbors(MultiOutputMixin, Estimator):
                 f"The {X.format} format cannot tell a distance of 0 from none: use CSR."
             )
         finite: Finite = "allow-nan" if metric == "nan_euclidean" else True
-        X = boundary(self, X, finite=finite)
+        is_spmatrix, X = isinstance(X, sp.spmatrix), boundary(self, X, finite=finite)
+        if is_spmatrix and not isinstance(metric, str):  # to the user's function, * means a product
+            X = sp.csr_matrix(X)
         if metric == "precomputed" and (X.data if sp.issparse(X) else X).min(initial=0) < 0:
             raise ValueError("Negative values in data: a precomputed distance cannot be below 0.")
         return canonical(X)
@@ -182,11 +184,12 @@ class WeightedNeighbors(Neighbors):
         if not callable(self.weights):
             return indices, inverse_distances(distances) if self.weights == "distance" else None
         weights = np.asarray(self.weights(distances), np.float64)
-        if weights.shape != distances.shape:
-            raise ValueError(f"weights() must keep the shape {distances.shape}: {weights.shape}.")
-        # 1 / d and its kin are infinite at an exact match, which then takes all the weight.
-        matches = np.isposinf(weights)
-        weights = np.where(matches.any(axis=1, keepdims=True), matches, weights)
+        try:
+            weights = finite_weights(np.broadcast_to(weights, distances.shape))
+        except ValueError:
+            raise ValueError(
+                f"weights() gave shape {weights.shape}, not {distances.shape}."
+            ) from None
         totals = weights.sum(axis=1)
         if (bad := ~np.isfinite(totals) | (totals == 0)).any():
             raise ValueError(f"weights() gave NaN or zero weights to query {bad.argmax()}.")

@@ -96,7 +96,9 @@ class KNeighborsClassifier(Classifier, WeightedNeighbors):
         chosen = self._poll(X, winners)
         if not self.outputs_2d_:
             return np.asarray(self.classes_[chosen[0]])
-        return np.column_stack([c[at] for c, at in zip(self.classes_, chosen, strict=True)])
+        columns = [classes[at] for classes, at in zip(self.classes_, chosen, strict=True)]
+        is_mixed = len({column.dtype.kind for column in columns}) > 1
+        return np.stack(columns, axis=1, dtype=object if is_mixed else None)
 
     def predict_proba(self, X: ArrayLike | None) -> Any:
         """Each class's share of the votes; with several outputs, a list of such arrays."""

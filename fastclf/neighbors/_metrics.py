@@ -24,6 +24,8 @@ _BOOLEAN = "dice", "jaccard", "rogerstanimoto", "russellrao", "sokalmichener", "
 _SCIPY = "braycurtis", "canberra", "jensenshannon", *_BOOLEAN
 _COMPILED = "minkowski", "p", "sqeuclidean", "cosine", "correlation", "hamming", "haversine"
 _OTHERS = "seuclidean", "mahalanobis", "nan_euclidean", "precomputed", "pyfunc"
+_SPARSE = {*_ORDERS, "minkowski", "sqeuclidean", "seuclidean", "cosine", "hamming", "precomputed"}
+_MOST_DENSIFIED = 1 << 27  # values of a sparse matrix, for the other metrics: 1 GiB
 
 ORDER = number(0, ends="(]")
 METRIC = (
@@ -65,31 +67,27 @@ def _named_index(X: Matrix, name: str, params: dict[str, Any], algorithm: str) -
     """The index for a metric's name. The parameters that it uses are removed from `params`."""
     n_rows, width = X.shape
 
-    def mapped(factors: Array, p: float = 2) -> Index:
-        embed = embeddings.linear_map(X, factors)
-        return EmbeddedIndex(X, embed, metrics.minkowski(p, width), algorithm)
-
+    if sp.issparse(X) and name not in _SPARSE and n_rows * width > _MOST_DENSIFIED:
+        raise ValueError(f"The {name} metric needs dense rows, and X is too large: {X.shape}.")
     match name:
         case "precomputed":
             if n_rows != width:
                 raise ValueError(f"A precomputed matrix must be square to fit on, not {X.shape}.")
             return PrecomputedIndex(n_rows)
         case "minkowski":
-            p = params.pop("p")
-            if params["w"] is None:
-                del params["w"]
-                return build_index(X, metrics.minkowski(p, width), algorithm)
-            w = _per_feature(params, "w", name, width)
-            return mapped(w ** (1 / p) * (w > 0), p)
+            w = params.pop("w") if params["w"] is None else _per_feature(params, "w", name, width)
+            return build_index(X, metrics.minkowski(params.pop("p"), width, w), algorithm)
         case "seuclidean":
             variances = _per_feature(params, "V", name, width)
-            if not variances.all():
+            if variances.min() < np.finfo(float).tiny:
                 raise ValueError("V must be positive, but a feature has a variance of 0.")
-            return mapped(variances**-0.5)
+            return build_index(X, metrics.minkowski(2, width, 1 / variances), algorithm)
         case "mahalanobis":
             if "V" in params and "VI" not in params:
                 params["VI"] = np.linalg.inv(_numbers(params, "V", name, (width, width)))
-            return mapped(embeddings.square_root(_numbers(params, "VI", name, (width, width))))
+            root = embeddings.square_root(_numbers(params, "VI", name, (width, width)))
+            mapping = embeddings.linear_map(X, root)
+            return EmbeddedIndex(X, mapping, metrics.minkowski(2, width), algorithm)
         case "sqeuclidean":
             return build_index(X, metrics.SquaredEuclidean(2.0, width), algorithm)
         case "cosine" | "correlation":
@@ -106,15 +104,26 @@ def _named_index(X: Matrix, name: str, params: dict[str, Any], algorithm: str) -
             return build_index(X, metrics.Hamming(0.0, width), algorithm)
         case _ if name in _ORDERS:
             return build_index(X, metrics.minkowski(_ORDERS[name], width), algorithm)
-    options = {"w": _per_feature(params, "w", name, width)} if "w" in params else {}
+    takes_weights = "w" in params and name != "jensenshannon"
+    options = {"w": _per_feature(params, "w", name, width)} if takes_weights else {}
     return TableIndex(n_rows, _scipy_table(X, name, options), pair_ns=width)
 
 
 def _scipy_table(X: Matrix, name: str, options: dict[str, Any]) -> Callable[[Matrix], Array]:
-    dtype = bool if name in _BOOLEAN else np.float64
-    rows = dense(X).astype(dtype, copy=False)
-    name = "rogerstanimoto" if name == "sokalmichener" else name  # one formula; SciPy kept one name
-    return lambda queries: cdist(dense(queries).astype(dtype), rows, name, **options)
+    formula = "rogerstanimoto" if name == "sokalmichener" else name  # SciPy kept one of the names
+
+    def prepared(matrix: Matrix) -> Array:
+        values = dense(matrix).astype(bool if name in _BOOLEAN else np.float64, copy=False)
+        if name == "jensenshannon" and not (values.min() >= 0 and values.any(axis=1).all()):
+            raise ValueError("The jensenshannon metric needs rows that are >= 0, and not all 0.")
+        return values
+
+    def tabulate(queries: Matrix) -> Array:
+        # SciPy gives NaN for rows that are alike: from 0 / 0, or the root of a rounding error.
+        return np.asarray(np.fmax(cdist(prepared(queries), rows, formula, **options), 0.0))
+
+    rows = prepared(X)
+    return tabulate
 
 
 def _foreign_table(X: Matrix, metric: Any, params: dict[str, Any]) -> Callable[[Matrix], Array]:
@@ -123,7 +132,7 @@ def _foreign_table(X: Matrix, metric: Any, params: dict[str, Any]) -> Callable[[
 
     def each_row(matrix: Matrix) -> list[Any]:
         if sp.issparse(X):
-            return [row.reshape(1, -1) for row in sp.csr_array(matrix)]
+            return [row.reshape(1, -1) for row in type(X)(matrix)]
         return list(dense(matrix))
 
     rows = each_row(X)

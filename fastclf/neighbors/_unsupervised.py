@@ -191,8 +191,14 @@ def _self_search(
     """A fitted search over `X`, and the queries that ask it about its own rows."""
     (BOOLEAN | one_of("auto")).check("a neighbour graph", "include_self", include_self)
     search = NearestNeighbors(metric=metric, p=p, metric_params=params, n_jobs=n_jobs)
-    if isinstance(X, Neighbors) and (X.metric, X.p, X.metric_params) != (metric, p, params):
+    if isinstance(X, Neighbors) and not _has_metric(X, metric, p, params or {}):
         raise ValueError("metric, p and metric_params must be those of the fitted model in X.")
     search.fit(X).__dict__.pop("feature_names_in_", None)  # its own rows, as queries, have none
     keeps_self = mode == "connectivity" if include_self == "auto" else include_self
     return search, search._fit_X if keeps_self else None
+
+
+def _has_metric(model: Neighbors, metric: Any, p: float, params: dict[str, Any]) -> bool:
+    own = model.metric_params or {}
+    is_alike = (model.metric, model.p, own.keys()) == (metric, p, params.keys())
+    return is_alike and all(np.array_equal(own[key], params[key]) for key in own)

@@ -26,8 +26,9 @@ def sort_lists(keys: Array, ties: Array, indptr: Array) -> None:
     n_lists = len(indptr) - 1
 
     def task(start: int, stop: int) -> None:
-        space = sort_space(keys, ties, indptr[stop] - indptr[start])
-        _sort_lists(keys, ties, indptr[start : stop + 1], space)
+        offsets = indptr[start : stop + 1]
+        space = sort_space(keys, ties, (offsets[1:] - offsets[:-1]).max())
+        _sort_lists(keys, ties, offsets, space)
 
     map_spans(task, n_lists, 15.0 * len(keys) / n_lists)
 
@@ -66,10 +67,8 @@ def sort_pairs(keys: Array, ties: Array, start: int, stop: int, space: SortSpace
             before, n_after = before + uint64(not is_after), n_after + uint64(is_after)
         keys[before], ties[before], cut = key, tie, int64(before)
         for i in range(n_after):
-            keys[before + uint64(1) + i], ties[before + uint64(1) + i] = (
-                space.keys[i],
-                space.ties[i],
-            )
+            to = before + uint64(1) + i
+            keys[to], ties[to] = space.keys[i], space.ties[i]
         if cut - low > high - cut:
             stack[depth], stack[depth + 1], low = low, cut, cut + 1
         else:

@@ -85,6 +85,13 @@ def test_binary_scores_follow_pos_label(name):
         assert_allclose(*both(name, list("aabbb"), list("abbba"), pos_label=label))
 
 
+def test_chosen_labels_must_be_of_the_classes_kind():
+    with pytest.raises(ValueError, match="labels holds strings"):
+        metrics.f1_score([0, 1], [0, 1], labels=["0", "1"], average="macro")
+    days = pd.Series(pd.to_datetime(["2020-01-01", "2020-01-02"]))
+    assert metrics.f1_score(days, days, labels=days.tolist(), average="macro") == 1
+
+
 def test_zero_over_zero_warns():
     with pytest.warns(UndefinedMetricWarning, match="no predicted samples"):
         assert metrics.precision_score([0, 1], [0, 0]) == 0

@@ -110,6 +110,7 @@ def test_one_against_one_with_weights_equals_repeating_rows(average, rng):
 @pytest.mark.parametrize("pair", [(0.5, np.nextafter(0.5, 1)), (2**60, 2**60 + 1), (False, True)])
 def test_the_closest_scores_are_not_ties(pair):
     assert metrics.roc_auc_score([0, 1, 0, 1], [*pair, *pair]) == 1
+    assert metrics.optimal_threshold([0, 1], pair) == pair[1]
 
 
 @pytest.mark.parametrize("unit", [1e-200, 1e200])

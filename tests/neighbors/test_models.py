@@ -71,6 +71,47 @@ def test_distances_equal_scikit_learns(metric):
     assert_allclose(distances, np.sort(truth)[:, :60], atol=1e-7)
 
 
+@pytest.mark.parametrize("p", [0.5, 1, 2, 3, np.inf])
+@pytest.mark.parametrize("algorithm", ["brute", "kd_tree"])
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+def test_feature_weights_keep_ties_beside_an_outlier(p, algorithm, form, rng):
+    rows = rng.integers(1, 4, (2000, 11)) * (rng.random((2000, 11)) < 0.09) * 1.0
+    w = np.array([0, 4, 1, 2] + [0.25] * 7)
+    rows[:, 0] *= 1e300
+    rows[0] = 1e20
+    model = NearestNeighbors(p=p, metric_params={"w": w}, algorithm=algorithm).fit(form(rows))
+    distances, indices = model.kneighbors(rows[1:150], 9)
+    truth = cdist(rows[1:150, 1:], rows[:, 1:], "minkowski", p=p, w=w[1:])
+    assert_allclose(distances, np.sort(truth)[:, :9], rtol=1e-13)
+    if p >= 1:  # the sums are then exact
+        assert_array_equal(indices, truth.argsort(kind="stable")[:, :9])
+
+
+@pytest.mark.parametrize(
+    ("metric", "params", "rows", "query"),
+    [
+        ("mahalanobis", {"VI": [[1]]}, [[1e20], [1], [2], [3]], [3]),
+        ("correlation", {}, [[1.7e308, -1.7e308, 1], [-1.7e308, 0, 1.7e308]], [1, 2, 3]),
+        ("braycurtis", {}, [[1, 2], [0, 0]], [0, 0]),
+        ("jensenshannon", {}, [[0.7, 0.2, 0.1], [0.1, 0.2, 0.7]], [0.3, 0.6, 2.1]),
+    ],
+)
+def test_outliers_and_zero_over_zero_do_not_hide_a_match(metric, params, rows, query):
+    model = NearestNeighbors(metric=metric, metric_params=params).fit(rows)
+    assert_allclose(np.ravel(model.kneighbors([query], 1)), [0, len(rows) - 1], atol=1e-7)
+
+
+def test_a_callable_gets_the_kind_of_sparse_row_that_was_given():
+    model = NearestNeighbors(metric=lambda a, b: 9 - (a * b.T)[0, 0])
+    model.fit(sp.csr_matrix([[1.0, 0], [0, 5]]))
+    assert_array_equal(np.ravel(model.kneighbors(sp.csr_matrix([[1.0, 1]]), 1)), [4, 1])
+
+
+def test_balanced_votes_that_tie_go_to_the_first_class():
+    model = KNeighborsClassifier(27, class_weight="balanced")
+    assert model.fit(np.arange(27)[:, None], [0] * 6 + [1] * 21).predict([[0]]) == [0]
+
+
 def test_every_way_to_give_a_metric_agrees():
     def gaps(a, b, factor):
         return factor * np.abs(a - b).sum()
@@ -172,6 +213,8 @@ def test_no_distance_matrix_is_held(metric, rng):
         (lambda: NearestNeighbors().fit(X).kneighbors_graph(mode="all"), "'mode'"),
         (lambda: NearestNeighbors(metric="precomputed").fit(abs(X)), "square"),
         (lambda: NearestNeighbors(metric="precomputed").fit(X[:4]), "Negative"),
+        (lambda: NearestNeighbors(metric=lambda a, b: None).fit(X).kneighbors(), "no number"),
+        (lambda: NearestNeighbors(metric="dice").fit(sp.eye_array(10**5)), "needs dense rows"),
         (lambda: NearestNeighbors(metric="seuclidean").fit(X), "needs 'V'"),
         (lambda: NearestNeighbors(metric_params={"w": [1, 2]}).fit(X), r"w has shape \(2,\)"),
         (lambda: NearestNeighbors(metric_params={"q": 1}).fit(X), r"does not take .*'q'"),

@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from numpy.typing import DTypeLike
 
 from fastclf_kernels.runtime import Array, Matrix, kernel
-from fastclf_kernels.runtime.arrays import dense
+from fastclf_kernels.runtime.arrays import dense, unit_scale
 
 _SAMPLE_ROWS = 256
 _EXTREME = 1e12  # squares must fit float32 too
@@ -85,7 +85,7 @@ def conditioned_design(
         offset *= np.abs(offset) / _FAR > high - low
     unit = np.maximum(np.maximum(np.abs(low - offset), np.abs(high - offset)), least_unit)
     is_extreme = (unit > _EXTREME) | ((unit < 1 / _EXTREME) & (low < high))
-    scale = np.ldexp(1.0, np.minimum(-np.frexp(unit)[1], 1000) * is_extreme)
+    scale = np.where(is_extreme, unit_scale(unit), 1.0)
 
     if not sp.issparse(X):
         return Design(

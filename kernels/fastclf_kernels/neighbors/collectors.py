@@ -13,6 +13,8 @@ from fastclf_kernels.runtime import (
 )
 from fastclf_kernels.sorting import comes_after
 
+NO_ROW = np.iinfo(np.int64).max  # in a slot that is still empty
+
 
 @compiled_methods
 class Nearest(NamedTuple):
@@ -73,8 +75,7 @@ Collector: TypeAlias = Nearest | Within
 
 
 def empty_nearest(n_queries: int, k: int) -> Nearest:
-    no_row = np.iinfo(np.int64).max
-    return Nearest(k, np.full(n_queries * k, np.inf), np.full(n_queries * k, no_row))
+    return Nearest(k, np.full(n_queries * k, np.inf), np.full(n_queries * k, NO_ROW))
 
 
 def empty_within(radii: Array, capacities: Array) -> Within:

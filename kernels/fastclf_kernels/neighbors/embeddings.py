@@ -9,7 +9,7 @@ from fastclf_kernels.neighbors.collectors import Collector
 from fastclf_kernels.neighbors.index import Index, build_index
 from fastclf_kernels.neighbors.metrics import Metric
 from fastclf_kernels.runtime import Array, Matrix, kernel, map_spans
-from fastclf_kernels.runtime.arrays import dense
+from fastclf_kernels.runtime.arrays import dense, unit_scale
 
 
 class EmbeddedIndex(Index):
@@ -54,7 +54,9 @@ def _normalise(values: Array, indptr: Array, unit: Array) -> None:
 
 def unit_deviations(X: Matrix) -> Matrix:
     """Rows whose cosine is the correlation of the given ones. It is 0 for a constant row."""
-    deviations = dense(X) - dense(X[:, :1]).astype(np.float64)
+    rows = dense(X)
+    rows = rows * unit_scale(np.abs(rows).max(axis=1, keepdims=True))  # no difference overflows
+    deviations = rows - rows[:, :1]
     return unit_rows(deviations - deviations.mean(axis=1, keepdims=True))
 
 
@@ -67,18 +69,14 @@ def on_sphere(X: Matrix) -> Array:
     )
 
 
-def linear_map(X: Matrix, factors: Array) -> Callable[[Matrix], Array]:
-    """Multiplication by one factor per feature, or by a matrix.
-
-    Rows are first moved so that a training row is the origin, lest an offset swamp their digits.
-    """
-    origin = dense(X[:1]).astype(np.float64)
+def linear_map(X: Matrix, matrix: Array) -> Callable[[Matrix], Array]:
+    """Multiplication by a matrix, about a median, lest an offset swamp the rows' digits."""
+    sample = np.sort(dense(X[:: X.shape[0] // 256 + 1]), axis=0).astype(np.float64)
+    origin = sample[len(sample) // 2]
 
     def embed(rows: Matrix) -> Array:
-        moved = dense(rows) - origin
         # Unlike BLAS, einsum gives a row the same bits in any batch, so equal rows stay equal.
-        mapped = moved * factors if factors.ndim == 1 else np.einsum("ij,jk->ik", moved, factors)
-        return np.ascontiguousarray(mapped)
+        return np.ascontiguousarray(np.einsum("ij,jk->ik", dense(rows) - origin, matrix))
 
     return embed
 

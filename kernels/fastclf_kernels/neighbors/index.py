@@ -1,6 +1,5 @@
 """Indexes over training rows, and the choice of route for each batch of queries."""
 
-import functools
 from abc import ABC, abstractmethod
 
 import numpy as np
@@ -8,6 +7,7 @@ import scipy.sparse as sp
 
 from fastclf_kernels.neighbors import postings, tile, tree_search
 from fastclf_kernels.neighbors.collectors import (
+    NO_ROW,
     Collector,
     Nearest,
     empty_nearest,
@@ -27,6 +27,7 @@ from fastclf_kernels.sorting import sort_lists
 _FIRST_CAPACITY = 32  # rows per query that a radius search has room for before it has counted
 _SMALL_JOB_NS = 300_000  # too short to be worth any set-up, or compiling a faster route
 _WIDEST_TREE = 128  # features; beyond that a tree is not worth trying
+_WORTH_A_TRIAL = 200  # queries; fewer go by the last trial
 _BATCH_VALUES = 1 << 22  # of sparse queries that are made dense at a time
 
 
@@ -37,6 +38,8 @@ class Index(ABC):
         """The distances and row numbers of each query's k nearest rows, nearest first."""
         found = empty_nearest(queries.shape[0], k)
         self.search(queries, found)
+        if found.indices[::k].max() == NO_ROW:  # the top of a heap is the last slot to be filled
+            raise ValueError("Some distances are NaN: the data or the metric's values overflow.")
         sort_lists(found.distances, found.indices, np.arange(0, len(found.indices) + 1, k))
         return found.distances.reshape(-1, k), found.indices.reshape(-1, k)
 
@@ -68,25 +71,18 @@ def build_index(X: Matrix, metric: Metric, algorithm: str) -> Index:
 class DenseIndex(Index):
     """Chooses among the scan, the tile and the tree.
 
-    No shape tells whether a tree will prune, so it is built once the queries so far have cost
-    several times what building does, and kept if a trial shows that it wins.
+    No shape tells whether a tree will prune. So it is built once the queries so far have cost
+    several times what building does, and used while a trial shows that it wins.
     """
 
     def __init__(self, X: Array, metric: Metric, algorithm: str) -> None:
-        self._X, self._metric, self._algorithm = X, metric, algorithm
+        self._X, self._metric = X, metric
+        self._frame: Frame | None = None
         self._tree: Tree | None = None
-        build_ns = len(X) * (100 + 5.0 * X.shape[1])
-        self._ns_until_tree = build_ns * min(max(X.shape[1] / 4, 0.5), 8)
-        if X.shape[1] > _WIDEST_TREE:
-            self._ns_until_tree = np.inf
-        if algorithm == "kd_tree":
-            self._ns_until_tree = -1.0
-        if metric.p < 1 or algorithm == "brute":  # boxes seldom separate mere mismatches
-            self._ns_until_tree = np.inf
-
-    @functools.cached_property
-    def _frame(self) -> Frame:
-        return choose_frame(self._X, self._metric)
+        self._spent_ns = self._tree_query_ns = 0.0
+        # Below p = 1 there is no triangle inequality. Hamming has p = 0, and boxes seldom help it.
+        self._must_use_tree = metric.p >= 1 and algorithm == "kd_tree"
+        self._may_use_tree = metric.p >= 1 and algorithm != "brute" and X.shape[1] <= _WIDEST_TREE
 
     def search(self, queries: Matrix, found: Collector) -> None:
         if sp.issparse(queries):
@@ -96,63 +92,64 @@ class DenseIndex(Index):
                 self.search(dense(queries[batch]), found.for_queries(batch))
             return
 
-        pairs = DensePairs(self._metric, queries, self._X)
-        scan_ns, tile_ns = self._brute_force_ns(len(queries))
-        k = found.k if isinstance(found, Nearest) else 1
-        if self._search_tree(pairs, k, min(scan_ns, tile_ns), found):
-            return
-        if scan_ns <= tile_ns:
-            _scan(pairs, len(self._X), len(queries), scan_ns / len(queries), found)
-            return
-        with serial_blas():
-            is_euclidean = isinstance(self._metric, Euclidean)
-            basis = choose_basis(self._X, queries, self._frame, k) if is_euclidean else None
-            tile.search(pairs, self._frame, basis, found)
+        pairs, n_queries = DensePairs(self._metric, queries, self._X), len(queries)
+        scan_ns, tile_ns = self._brute_force_ns(n_queries)
+        k = found.k if isinstance(found, Nearest) else min(_FIRST_CAPACITY, len(self._X))
+        if tree := self._faster_tree(pairs, k, min(scan_ns, tile_ns)):
+            tree_search.search(pairs, tree, self._get_frame(), self._tree_query_ns, found)
+        elif scan_ns <= tile_ns:
+            _scan(pairs, len(self._X), n_queries, scan_ns / n_queries, found)
+        else:
+            frame, is_euclidean = self._get_frame(), isinstance(self._metric, Euclidean)
+            with serial_blas():
+                basis = choose_basis(self._X, queries, frame, k) if is_euclidean else None
+                tile.search(pairs, frame, basis, found)
+
+    def _get_frame(self) -> Frame:
+        # Not `cached_property`: on Python 3.11 a forked child can inherit its lock, held.
+        self._frame = self._frame or choose_frame(self._X, self._metric)
+        return self._frame
 
     def _brute_force_ns(self, n_queries: int) -> tuple[float, float]:
         """The rough cost of the scan and of the tile."""
         n_rows, n_features = self._X.shape
         is_power = type(self._metric) is Metric
         scan_ns = n_queries * n_rows * (5 + n_features * (20 if is_power else 0.25))
-        if is_power and self._metric.p < 1:  # the screens' bounds need the triangle inequality
+        if is_power and self._metric.p < 1:
             return scan_ns, np.inf
         operations = 1 if isinstance(self._metric, Euclidean) else 8 if is_power else 2.5
         pair_ns = (n_features * operations + 4) * tile.PRODUCT_NS
         return scan_ns, _SMALL_JOB_NS + n_rows * (1.5 * n_features + n_queries * pair_ns)
 
-    def _search_tree(self, pairs: DensePairs, k: int, brute_ns: float, found: Collector) -> bool:
-        """Search by the tree, if that is asked for or faster."""
-        if brute_ns > _SMALL_JOB_NS:
-            self._ns_until_tree -= brute_ns
-        if self._ns_until_tree < 0:
-            self._tree, self._ns_until_tree = build_tree(self._X, self._frame), np.inf
-        if (tree := self._tree) is None:
-            return False
-        n_queries = len(pairs.queries)
-        query_ns = brute_ns / n_queries
-        if n_queries > 64:
-            query_ns = tree_search.trial_cost(pairs, tree, self._frame, k)
-            if query_ns * n_queries > brute_ns and self._algorithm != "kd_tree":
-                return False
-        tree_search.search(pairs, tree, self._frame, query_ns if n_queries > 64 else 1e3, found)
-        return True
+    def _faster_tree(self, pairs: DensePairs, k: int, brute_ns: float) -> Tree | None:
+        """The tree, if it is asked for or would beat brute force on these queries."""
+        (n_rows, n_features), n_queries = self._X.shape, len(pairs.queries)
+        self._spent_ns += brute_ns if brute_ns > _SMALL_JOB_NS else 0
+        patience = min(max(n_features / 4, 0.5), 8)  # the more features, the less likely a win
+        is_due = self._may_use_tree and self._spent_ns > patience * n_rows * (100 + 5 * n_features)
+        if not (is_due or self._must_use_tree):
+            return None
+        tree = self._tree or build_tree(self._X, self._get_frame())
+        if tree is not self._tree or n_queries >= _WORTH_A_TRIAL:
+            self._tree_query_ns = tree_search.trial_cost(pairs, tree, self._get_frame(), k)
+        self._tree = tree
+        return tree if self._must_use_tree or self._tree_query_ns * n_queries < brute_ns else None
 
 
 class SparseIndex(Index):
     def __init__(self, X: Matrix, metric: Metric) -> None:
         self._X, self._metric = X, metric
-
-    @functools.cached_property
-    def _postings(self) -> postings.Postings:
-        return postings.build_postings(self._X, self._metric)
+        self._postings: postings.Postings | None = None
 
     def search(self, queries: Matrix, found: Collector) -> None:
         queries = queries if sp.issparse(queries) else sp.csr_array(queries)
         pairs = SparsePairs(self._metric, as_csr(queries), as_csr(self._X))
-        if isinstance(self._metric, Chebyshev):  # a maximum cannot be corrected term by term
+        # Postings correct a plain sum term by term.
+        if isinstance(self._metric, Chebyshev) or self._metric.weights is not None:
             _scan(pairs, self._X.shape[0], queries.shape[0], 10.0 * self._X.nnz, found)
-        else:
-            postings.search(pairs, self._postings, found)
+            return
+        self._postings = self._postings or postings.build_postings(self._X, self._metric)
+        postings.search(pairs, self._postings, found)
 
 
 def _scan(

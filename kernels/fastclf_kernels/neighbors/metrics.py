@@ -9,9 +9,12 @@ blocks alike.
 import math
 from typing import Any, NamedTuple
 
-from fastclf_kernels.runtime import compiled_methods, simd
+import numpy as np
+
+from fastclf_kernels.runtime import Array, compiled_methods, inline, simd
 from fastclf_kernels.runtime.block import Block
 
+LANES = 8
 # A total outside this range may have overflowed, or lost digits to underflow.
 SAFE_LOW, SAFE_HIGH = 1e-280, 1e280
 
@@ -22,9 +25,14 @@ class Metric(NamedTuple):
 
     p: float
     n_features: int
+    weights: Array | None = None  # a factor on each feature's term; padded to whole LANES
 
     def term(self, x: Block, query: Block) -> Block:
         return abs(x - query) ** self.p
+
+    def weigh(self, terms: Block, j: int) -> Block:
+        """The terms of LANES features from `j` on, times their weights."""
+        return _weigh(self.weights, terms, j)
 
     def combine(self, total: Block, term: Block) -> Block:
         return total + term
@@ -46,7 +54,7 @@ class Metric(NamedTuple):
         if SAFE_LOW < total < SAFE_HIGH:
             return self.root(total)
         # As `hypot` does, measure again in units of the widest gap.
-        widest: float = pairs.fold(Chebyshev(math.inf, self.n_features), q, i)
+        widest: float = pairs.fold(_WidestGap(math.inf, self.n_features, self.weights), q, i)
         if widest == 0 or widest == math.inf:
             return widest
         return widest * self.root(pairs.fold(_InUnits(self, widest), q, i))
@@ -134,7 +142,7 @@ class Cosine(Euclidean):
 
     def distance(self, pairs: Any, q: int, i: int) -> float:
         # The product is exact for orthogonal rows, and the half squared difference for equal ones.
-        product: float = pairs.fold(_Products(2.0, self.n_features), q, i)
+        product: float = pairs.fold(_Products(2.0, self.n_features, None), q, i)
         return min(1 - product, 2.0) if product < 0.999 else pairs.fold(self, q, i) / 2
 
 
@@ -147,6 +155,14 @@ class GreatCircle(Euclidean):
 
     def distance(self, pairs: Any, q: int, i: int) -> float:
         return 2 * math.asin(min(math.sqrt(pairs.fold(self, q, i)) / 2, 1.0))
+
+
+@compiled_methods
+class _WidestGap(Chebyshev):
+    """Among the features that have any weight."""
+
+    def weigh(self, terms: Block, j: int) -> Block:
+        return simd.where(_weigh(self.weights, simd.spread(1.0, 1, LANES), j), terms, 0.0)
 
 
 @compiled_methods
@@ -163,6 +179,9 @@ class _InUnits(NamedTuple):
     def term(self, x: Block, query: Block) -> Block:
         return self.metric.term((x - query) / self.unit, 0.0)
 
+    def weigh(self, terms: Block, j: int) -> Block:
+        return self.metric.weigh(terms, j)
+
     def combine(self, total: Block, term: Block) -> Block:
         return total + term
 
@@ -170,7 +189,17 @@ class _InUnits(NamedTuple):
         return simd.total(totals)
 
 
-def minkowski(p: float, n_features: int) -> Metric:
+@inline
+def _weigh(weights: Array | None, terms: Block, j: int) -> Block:
+    if weights is None:
+        return terms
+    factors = simd.load(weights, j, LANES)
+    return simd.where(factors, terms * factors, 0.0)
+
+
+def minkowski(p: float, n_features: int, weights: Array | None = None) -> Metric:
     """The Minkowski distance of order `p`, by its fastest implementation."""
     special: dict[float, type[Metric]] = {1: Manhattan, 2: Euclidean, math.inf: Chebyshev}
-    return special.get(p, Metric)(float(p), n_features)
+    if weights is not None:  # as p grows, all that remains of a weight is whether it is 0
+        weights = np.append(weights > 0 if p == math.inf else weights, np.zeros(LANES))
+    return special.get(p, Metric)(float(p), n_features, weights)

@@ -4,16 +4,14 @@ Feature `j` is always summed in lane `j % LANES`, without fused operations. So a
 same bits on every route and CPU, and for dense and sparse rows alike.
 """
 
-import math
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from fastclf_kernels.neighbors.metrics import Metric
+from fastclf_kernels.neighbors.metrics import LANES, Metric
 from fastclf_kernels.runtime import Array, compiled_methods, int64, simd
 from fastclf_kernels.runtime.arrays import Csr
 
-LANES = 8
 _ONE_HOT = np.eye(LANES)
 
 
@@ -33,10 +31,11 @@ class DensePairs(NamedTuple):
         for j in range(0, whole, LANES):
             x = simd.widen(simd.load(self.rows, i * width + j, LANES))
             query = simd.load(self.queries, q * width + j, LANES)
-            totals = metric.combine(totals, metric.term(x, simd.widen(query)))
+            totals = metric.combine(totals, metric.weigh(metric.term(x, simd.widen(query)), j))
         x = simd.widen(simd.load_first(self.rows, i * width + whole, width - whole, LANES))
         query = simd.load_first(self.queries, q * width + whole, width - whole, LANES)
-        return metric.combine_lanes(metric.combine(totals, metric.term(x, simd.widen(query))))
+        terms = metric.weigh(metric.term(x, simd.widen(query)), whole)
+        return metric.combine_lanes(metric.combine(totals, terms))
 
 
 @compiled_methods
@@ -60,7 +59,8 @@ class SparsePairs(NamedTuple):
             query = np.float64(queries.data[b]) if query_next == j else 0.0
             a, b = a + (row_next == j), b + (query_next == j)
             lane = simd.load(_ONE_HOT, j % LANES * LANES, LANES)
-            totals = metric.combine(totals, simd.where(lane, metric.term(x, query), 0.0))
+            terms = simd.where(lane, metric.term(x, query), 0.0)
+            totals = metric.combine(totals, metric.weigh(terms, j & -LANES))
         return metric.combine_lanes(totals)
 
 
@@ -73,7 +73,7 @@ class TablePairs(NamedTuple):
 
     def measure(self, q: int, i: int) -> float:
         distance: float = self.table[q - self.first, i]
-        return math.inf if math.isnan(distance) else distance
+        return distance
 
 
 Pairs: TypeAlias = DensePairs | SparsePairs | TablePairs

@@ -15,6 +15,7 @@ import numpy as np
 
 from fastclf_kernels.neighbors.metrics import Hamming, Metric
 from fastclf_kernels.runtime import Array, compiled_methods, inline, simd
+from fastclf_kernels.runtime.arrays import unit_scale
 from fastclf_kernels.runtime.block import Block
 
 EPSILON = 2.0**-23  # twice float32's rounding error, which leaves room for second-order terms
@@ -27,27 +28,32 @@ _FRAME_SAMPLE = 64
 
 @compiled_methods
 class Frame(NamedTuple):
-    scale: float  # a power of two, so that scaling is exact
-    shift: Array
+    scale: float  # of distances; a power of two, so that scaling is exact
+    half_centre: Array  # working in halves, no difference can overflow
+    factors: Array  # twice the scale, times what a metric's weights stretch each feature by
     drift: float  # moving a row into the frame displaces it by at most this share of its norm
 
     def coordinate(self, X: Array, i: int, j: int) -> np.float32:
-        value = X[i, j] * self.scale - self.shift[j]
+        value = (X[i, j] * 0.5 - self.half_centre[j]) * self.factors[j]
         return np.float32(min(_LARGEST_COORDINATE, max(-_LARGEST_COORDINATE, value)))
 
 
 def choose_frame(X: Array, metric: Metric) -> Frame:
     """A frame in which a typical row has coordinates near 1. Any frame gives the same answer."""
+    n_features = X.shape[1]
     if isinstance(metric, Hamming):  # rounding can only hide a difference, never make one
-        return Frame(1.0, np.zeros(X.shape[1]), 0.0)
-    sample = X[:: max(1, len(X) // _FRAME_SAMPLE)].astype(np.float64)
-    centre = np.sort(sample, axis=0)[len(sample) // 2]
+        return Frame(1.0, np.zeros(n_features), np.full(n_features, 2.0), 0.0)
+    stretch = np.ones(n_features)
+    if (weights := metric.weights) is not None:
+        stretch = (weights ** (1 / metric.p) * (weights > 0))[:n_features]
+    halves = X[:: max(1, len(X) // _FRAME_SAMPLE)].astype(np.float64) / 2
+    half_centre = np.sort(halves, axis=0)[len(halves) // 2]
     with np.errstate(over="ignore"):
-        extents = np.sort(np.abs(sample - centre).max(axis=1))
-        typical = extents[len(extents) // 2] or extents[-1]
-        scale = math.ldexp(1.0, min(-math.frexp(typical)[1], 1000))
-        # The square root converts from the 2-norm, in which queries are measured, to any p >= 1.
-        return Frame(scale, centre * scale, EPSILON * math.sqrt(X.shape[1]))
+        extents = np.sort((np.abs(halves - half_centre) * stretch).max(axis=1))
+        scale = float(unit_scale(extents[len(extents) // 2] or extents[-1])) / 2
+        factors = np.minimum(2 * scale * stretch, 1e300)  # a smaller one still gives a lower bound
+    # The square root converts from the 2-norm, in which queries are measured, to any p >= 1.
+    return Frame(scale, half_centre, factors * (factors > 1e-300), EPSILON * math.sqrt(n_features))
 
 
 @inline

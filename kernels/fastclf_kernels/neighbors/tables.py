@@ -18,7 +18,7 @@ _TABLE_VALUES = 1 << 19
 class TableIndex(Index):
     """`tabulate(queries)` gives the distances to all rows, at about `pair_ns` each.
 
-    With a cost of 0 it is never called from another thread. A NaN distance counts as infinite.
+    With a cost of 0 it is never called from another thread.
     """
 
     def __init__(self, n_rows: int, tabulate: Callable[[Matrix], Array], pair_ns: float) -> None:
@@ -33,6 +33,8 @@ class TableIndex(Index):
                 table = np.ascontiguousarray(self._tabulate(queries[first:last]), np.float64)
                 if table.shape != (last - first, self._n_rows):
                     raise ValueError("The metric must give one number for each pair of rows.")
+                if np.isnan(table.min()):
+                    raise ValueError("The metric gave NaN, or no number, for a pair of rows.")
                 scan(TablePairs(table, first), self._n_rows, found, first, last)
 
         map_spans(task, queries.shape[0], self._n_rows * self._pair_ns)
@@ -54,7 +56,10 @@ class PrecomputedIndex(TableIndex):
 
 
 def nan_euclidean(queries: Array, X: Array) -> Array:
-    """Euclidean distances over the features that both rows have, scaled up to all features."""
+    """Euclidean distances over the features that both rows have, scaled up to all features.
+
+    Rows that share none are infinitely far apart.
+    """
     table = np.empty((len(queries), len(X)))
     _nan_euclidean(queries, X, table)
     return table
@@ -69,4 +74,4 @@ def _nan_euclidean(queries: Array, X: Array, table: Array) -> None:
                 gap = np.float64(X[i, j]) - queries[q, j]
                 total += 0.0 if np.isnan(gap) else gap * gap
                 n_shared += 0.0 if np.isnan(gap) else 1.0
-            table[q, i] = np.sqrt(total * X.shape[1] / n_shared)
+            table[q, i] = np.sqrt(total * X.shape[1] / n_shared) if n_shared else np.inf

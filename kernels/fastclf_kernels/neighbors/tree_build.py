@@ -36,7 +36,7 @@ class Tree(NamedTuple):
 
 
 def build_tree(X: Array, frame: Frame) -> Tree:
-    order, levels = partition(X, frame.scale)
+    order, levels = partition(X, frame)
     cuts = np.concatenate(levels)
     is_node = np.diff(cuts) > LEAF_SIZE
     children = np.where(is_node, is_node.cumsum(dtype=np.int32).reshape(is_node.shape), LEAF)
@@ -54,13 +54,13 @@ def build_tree(X: Array, frame: Frame) -> Tree:
     return tree
 
 
-def partition(X: Array, scale: float) -> tuple[Array, list[Array]]:
+def partition(X: Array, frame: Frame) -> tuple[Array, list[Array]]:
     """Row numbers in an order that keeps near rows together, and the cuts of each level's nodes."""
     order, spare = np.arange(len(X), dtype=np.int32), np.empty(len(X), np.int32)
     levels = []
 
     def split(start: int, stop: int) -> None:
-        _split_nodes(X, scale, order, spare, np.empty((2, X.shape[1])), cuts[start:stop])
+        _split_nodes(X, frame, order, spare, np.empty((2, X.shape[1])), cuts[start:stop])
 
     starts, stops = np.array([0]), np.array([len(X)])
     while len(starts):
@@ -75,7 +75,7 @@ def partition(X: Array, scale: float) -> tuple[Array, list[Array]]:
 
 @kernel
 def _split_nodes(
-    X: Array, scale: float, order: Array, spare: Array, moments: Array, cuts: Array
+    X: Array, frame: Frame, order: Array, spare: Array, moments: Array, cuts: Array
 ) -> None:
     for node in range(len(cuts)):
         for n_parts in range(1, FANOUT):
@@ -86,7 +86,7 @@ def _split_nodes(
             if size <= LEAF_SIZE:
                 break
             rows = order[cuts[node, part] : cuts[node, part + 1]]
-            feature, threshold = _choose_split(X, scale, rows, moments)
+            feature, threshold = _choose_split(X, frame, rows, moments)
             n_left = _split(X, feature, threshold, rows, spare[cuts[node, part] :])
             for c in range(n_parts, part, -1):
                 cuts[node, c + 1] = cuts[node, c]
@@ -94,7 +94,7 @@ def _split_nodes(
 
 
 @inline
-def _choose_split(X: Array, scale: float, rows: Array, moments: Array) -> tuple[int, float]:
+def _choose_split(X: Array, frame: Frame, rows: Array, moments: Array) -> tuple[int, float]:
     """The feature that varies most in a sample of the rows, and its mean."""
     n_sampled = _SPLIT_SAMPLE if len(rows) < 32 * _SPLIT_SAMPLE else 8 * _SPLIT_SAMPLE
     for j in range(X.shape[1]):
@@ -102,7 +102,7 @@ def _choose_split(X: Array, scale: float, rows: Array, moments: Array) -> tuple[
     for at in range(1, n_sampled):
         i = rows[at * len(rows) // n_sampled]
         for j in range(X.shape[1]):
-            gap = (X[i, j] - X[rows[0], j]) * scale
+            gap = (X[i, j] - X[rows[0], j]) * frame.factors[j]
             moments[0, j] += gap
             moments[1, j] += gap * gap
     feature, widest = 0, 0.0
@@ -110,7 +110,7 @@ def _choose_split(X: Array, scale: float, rows: Array, moments: Array) -> tuple[
         spread = moments[1, j] * n_sampled - moments[0, j] * moments[0, j]
         if spread > widest:
             feature, widest = j, spread
-    return feature, X[rows[0], feature] + moments[0, feature] / n_sampled / scale
+    return feature, X[rows[0], feature] + moments[0, feature] / n_sampled / frame.factors[feature]
 
 
 @inline

@@ -32,7 +32,7 @@ class _Path(NamedTuple):
 def search(pairs: DensePairs, tree: Tree, frame: Frame, query_ns: float, found: Collector) -> None:
     order = np.arange(len(pairs.queries), dtype=np.int32)
     if len(tree.coordinates) > _CACHED_COORDINATES and len(order) > 16 * LEAF_SIZE:
-        order, _ = partition(pairs.queries, frame.scale)
+        order, _ = partition(pairs.queries, frame)
     map_spans(lambda a, b: _search(pairs, tree, frame, order[a:b], found), len(order), query_ns)
 
 

@@ -15,6 +15,12 @@ def inverse_distances(distances: Array) -> Array:
     return np.divide(nearest, distances, out=np.ones_like(distances), where=distances != nearest)
 
 
+def finite_weights(weights: Array) -> Array:
+    """1 / d and its kin are infinite at an exact match, which then takes all the weight."""
+    matches = np.isposinf(weights)
+    return np.where(matches.any(axis=1, keepdims=True), matches, weights)
+
+
 def class_shares(labels: Array, weights: Array | None, class_weights: Array) -> Array:
     """Each class's share of the votes, given the neighbours' labels, of shape (n_queries, k)."""
     votes = _tally(labels, weights, class_weights)
@@ -48,9 +54,8 @@ def without_self(distances: Array, indices: Array) -> tuple[Array, Array]:
     """Drop row `q` from the neighbours of query `q` or, where duplicates crowd it out, the last."""
     dropped = indices == np.arange(len(indices))[:, None]
     dropped[:, -1] |= ~dropped.any(axis=1)
-    return distances[~dropped].reshape(len(indices), -1), indices[~dropped].reshape(
-        len(indices), -1
-    )
+    shape = len(indices), -1
+    return distances[~dropped].reshape(shape), indices[~dropped].reshape(shape)
 
 
 def _tally(labels: Array, weights: Array | None, class_weights: Array) -> Array:
@@ -58,11 +63,13 @@ def _tally(labels: Array, weights: Array | None, class_weights: Array) -> Array:
     cells = labels + np.arange(0, n_queries * n_classes, n_classes)[:, None]
     flat_weights = None if weights is None else weights.ravel()
     votes = np.bincount(cells.ravel(), flat_weights, n_queries * n_classes).reshape(n_queries, -1)
+    if (class_weights == 1).all():
+        return votes
     scaled = votes * class_weights
-    if class_weights.all():
-        return scaled
+    most = scaled.max(axis=1, keepdims=True)
+    scaled = np.where(scaled >= most * (1 - 1e-15), most, scaled)  # weights such as 1/3 are rounded
     # Where only classes of weight zero have votes, scaling has nothing to choose between.
-    return np.where(scaled.any(axis=1, keepdims=True), scaled, votes)
+    return np.where(most > 0, scaled, votes)
 
 
 def _in_batches(task: Callable[[slice], Array], n_queries: int, width: int) -> Array:

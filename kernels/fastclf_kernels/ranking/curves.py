@@ -6,6 +6,7 @@ import numpy as np
 
 from fastclf_kernels.ranking.sweep import Curve
 from fastclf_kernels.runtime import Array
+from fastclf_kernels.runtime.arrays import unit_scale
 
 
 def from_origin(curve: Curve) -> Curve:
@@ -73,8 +74,8 @@ def best_threshold(
     curve: Curve, criterion: str, beta: float, fp_cost: float, fn_cost: float
 ) -> float:
     """The highest threshold that is best by a criterion. Ties among whole counts are exact."""
-    thresholds, fp, tp = from_origin(curve)
-    unit = math.ldexp(1.0, min(-math.frexp(fp[-1] + tp[-1])[1], 1000))
+    _, fp, tp = from_origin(curve)
+    unit = unit_scale(fp[-1] + tp[-1])
     fp, tp = fp * unit, tp * unit
     n_negative, n_positive, fn = fp[-1], tp[-1], tp[-1] - tp
     match criterion:
@@ -86,4 +87,5 @@ def best_threshold(
             losses = -tp / (beta**2 * n_positive + tp + fp)
         case _:
             losses = fp * fp_cost + fn * fn_cost
-    return float(thresholds[losses.argmin()])
+    best = losses.argmin()
+    return curve.thresholds[best - 1].item() if best else math.inf

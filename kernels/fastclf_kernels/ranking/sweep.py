@@ -8,6 +8,7 @@ import numpy as np
 
 from fastclf_kernels.ranking.rank import Ranked
 from fastclf_kernels.runtime import Array, inline, kernel, map_tasks, uint64
+from fastclf_kernels.runtime.arrays import unit_scale
 from fastclf_kernels.runtime.threads import spans
 
 
@@ -28,7 +29,7 @@ class Areas(NamedTuple):
 
 def areas(negatives: Ranked, positives: Ranked) -> Areas:
     # Scaling by a power of two keeps products of weights in range, and sums of counts exact.
-    unit = math.ldexp(1.0, min(-math.frexp(negatives.total + positives.total)[1], 1000))
+    unit = float(unit_scale(negatives.total + positives.total))
     _, roc, precision = map(math.fsum, zip(*_run(negatives, positives, unit, None), strict=True))
     pairs = (negatives.total * unit) * (positives.total * unit)
     return Areas(

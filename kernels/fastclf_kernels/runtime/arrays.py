@@ -51,6 +51,11 @@ def round_up(count: int, multiple: int) -> int:
     return -(-count // multiple) * multiple
 
 
+def unit_scale(magnitude: Any) -> Any:
+    """The power of two that brings each magnitude near 1, within 1e±270. Scaling by it is exact."""
+    return np.ldexp(1.0, np.minimum(np.maximum(-np.frexp(magnitude)[1], -900), 900))
+
+
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> Array:
     """Zeros that start on a cache line, so that no vector load straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize

@@ -26,11 +26,13 @@ def native_pools() -> NativePools:
     return found
 
 
-def set_limits(pools: list[Any], counts: list[int] | None = None) -> list[int]:
-    """Limit each pool, by default to one thread, and return the limits that it had."""
-    before = [pool.num_threads for pool in pools]
+def limits(pools: list[Any]) -> list[int]:
+    return [pool.num_threads for pool in pools]
+
+
+def set_limits(pools: list[Any], counts: list[int] | None = None) -> None:
+    """Limit each pool, by default to one thread."""
     for pool, count in zip(pools, counts or [1] * len(pools), strict=True):
         # OpenBLAS's public setter serves only the first thread that calls it, from then on. That
         # would stop another from lifting our limit, and from setting limits of its own.
         getattr(pool, "_real_set_num_threads", pool.set_num_threads)(count)
-    return before

@@ -12,7 +12,7 @@ import queue
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
 import joblib
@@ -106,11 +106,12 @@ def map_tasks(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Res
     todo = iter(range(len(items)))  # taking from it is atomic
     started: list[threading.Lock] = []
     errors: list[BaseException] = []
+    context = copy_context()  # so tasks see the caller's `np.errstate`, and cannot change its limit
 
     def work() -> None:
-        with thread_limit(1):
-            for i in todo:
-                results[i] = task(items[i])
+        _n_jobs.set(1)
+        for i in todo:
+            results[i] = task(items[i])
 
     def cancel() -> None:
         deque(todo, maxlen=0)
@@ -119,14 +120,14 @@ def map_tasks(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Res
         with (running := threading.Lock()):
             started.append(running)
             try:
-                work()
+                context.copy().run(work)
             except BaseException as error:
                 errors.append(error)
                 cancel()
 
     try:
         _pool.submit(assist, n_helpers)
-        work()
+        context.copy().run(work)
     finally:
         cancel()
         for running in started:  # a helper that starts later finds nothing to do
@@ -142,17 +143,14 @@ def _granted_cores() -> int:
     in_thread = threading.current_thread() is not threading.main_thread()
     if in_thread and joblib.parallel.get_active_backend()[0].nesting_level:
         return 1
-    return int(min([_pool.n_cores, *(pool.num_threads for pool in native_pools().openmp)]))
+    return int(min([_pool.count_cores(), *(pool.num_threads for pool in native_pools().openmp)]))
 
 
 class _Pool:
     def __init__(self) -> None:
         self._jobs: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._n_workers = 0
-
-    @functools.cached_property
-    def n_cores(self) -> int:
-        return int(joblib.cpu_count())
+        self.count_cores = functools.cache(joblib.cpu_count)
 
     def submit(self, job: Callable[[], None], copies: int) -> None:
         while self._n_workers < copies:  # a race here only adds a spare worker

@@ -25,7 +25,7 @@ class Tally(NamedTuple):
         rows, columns = position[self.true], position[self.predicted]
         kept = (rows >= 0) & (columns >= 0)
         cells = np.bincount((rows * size + columns)[kept], self.weights[kept], size * size)
-        return cells.reshape(size, size)
+        return cells.reshape(size, size).astype(np.float64, copy=False)
 
     def margins(self) -> Array:
         """For each class: the weight that is rightly, truly and predictedly of it."""

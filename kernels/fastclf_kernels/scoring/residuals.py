@@ -3,6 +3,7 @@
 import numpy as np
 
 from fastclf_kernels.runtime import Array, kernel, sum_spans
+from fastclf_kernels.runtime.arrays import unit_scale
 
 _SAFE = 1e-200, 1e200
 
@@ -17,7 +18,7 @@ def sums_of_squares(
     units = np.ones(true.shape[1])
     errors, deviations = _in_units(true, predicted, weights, units)
     if not ((_SAFE[0] < deviations) & (deviations < _SAFE[1])).all():
-        units = np.ldexp(1.0, np.frexp(np.abs(true).max(axis=0))[1].clip(-1000, 1000))
+        units = 1 / unit_scale(np.abs(true).max(axis=0))
         errors, deviations = _in_units(true, predicted, weights, units)
     return errors, deviations, units
 

@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from fastclf_kernels.runtime import Array, Matrix, map_spans, sum_spans
+from fastclf_kernels.runtime.arrays import unit_scale
 from fastclf_kernels.scanning import NonFiniteError, all_finite
 from fastclf_kernels.scoring.counting import class_totals
 from fastclf_kernels.trees.columns import column, columns_of
@@ -77,7 +78,7 @@ def _targets(labels: Array, weights: Array | None, n_classes: int) -> Targets:
         if (weights != np.floor(weights)).any() or weights.sum() > 2.0**53:
             n_roundings += n_present  # sums of whole numbers are exact, and others are not
     # A power of two brings the total near 1 exactly, so that squares and logarithms stay small.
-    unit = math.ldexp(1.0, min(-math.frexp(totals.sum())[1], 1000))
+    unit = unit_scale(totals.sum())
     return Targets(labels, weights * unit, totals * unit, n_present, n_roundings * 2.0**-51)
 
 
