@@ -32,7 +32,7 @@ _ADVICE = {
     Outcome.OUT_OF_ITERATIONS: "it used all of max_iter={max_iter} iterations. Raise max_iter.",
     Outcome.DIVERGED: "the loss went up, so the learning rate is too high. Lower "
     "learning_rate={learning_rate}, or scale the columns. The best weights seen were kept.",
-    Outcome.STALLED: "rounding error stopped its progress. Check X for extreme values.",
+    Outcome.STALLED: "no step lowers the loss any further. Try a smaller C, or clip outliers.",
 }
 
 
@@ -53,7 +53,7 @@ class LogisticRegression(LinearClassifier):
         Has no effect: the dual problem has the same solution.
     tol : float, default=1e-4
         The fit stops when less than `tol ** 2` of the objective's value is left to gain.
-        With `solver="gd"` it stops when no slope of the mean objective exceeds `tol`.
+        With `solver="gd"` it stops when no slope exceeds `tol`; for a small column, less.
     fit_intercept : bool, default=True
         Whether to add a constant to the scores.
     intercept_scaling : float, default=1
@@ -82,11 +82,11 @@ class LogisticRegression(LinearClassifier):
     classes_ : ndarray of shape (n_classes,)
         The sorted labels.
     coef_ : ndarray of shape (n_classes, n_features), or (1, n_features) for two classes
-        The weights of the features, in float32 if `X` was.
+        The weights of the features, in float32 if `X` was, unless that would spoil the fit.
     intercept_ : ndarray of shape (n_classes,), or (1,) for two classes
         The constants.
     n_iter_ : ndarray of shape (1,)
-        How many iterations ran.
+        How many iterations ran. With many parameters and no L1 penalty, each is ten cheap steps.
     loss_curve_ : list of float
         The objective after each, divided by `C` and the total weight: mean log loss plus penalty.
     n_features_in_, feature_names_in_

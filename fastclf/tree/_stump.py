@@ -84,6 +84,7 @@ class DecisionStumpClassifier(Classifier):
             with checked_by_kernel(data.X, "allow-nan"):
                 split, class_weights = best_split(data.X, data.labels, data.weights, criterion)
             self.feature_, self.threshold_, self.missing_go_to_left_ = split
+            self._dtype = data.X.dtype
             self.classes_, self.value_ = data.classes, class_shares(class_weights)
         return self
 
@@ -106,7 +107,9 @@ class DecisionStumpClassifier(Classifier):
         name = f"x[{self.feature_}]" if names is None else list(names)[self.feature_]
         missing = "" if self.missing_go_to_left_ else " or is missing"
         otherwise, then = self._verdicts()
-        return f"if {name} > {self.threshold_!r}{missing}: {then}, else: {otherwise}"
+        return (
+            f"if {name} > {self._dtype.type(self.threshold_)!s}{missing}: {then}, else: {otherwise}"
+        )
 
     @property
     def feature_importances_(self) -> Array:
@@ -121,7 +124,8 @@ class DecisionStumpClassifier(Classifier):
     def _sides(self, X: ArrayLike) -> Array:
         with self._threads():
             rows = prediction_features(self, X, finite="allow-nan")
-            return goes_right(rows, Split(self.feature_, self.threshold_, self.missing_go_to_left_))
+            split = Split(self.feature_, self.threshold_, self.missing_go_to_left_)
+            return goes_right(rows, split, self._dtype)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -5,7 +5,7 @@ import pytest
 import scipy.sparse as sp
 import sklearn.linear_model
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.datasets import load_breast_cancer, load_digits, load_wine
+from sklearn.datasets import load_breast_cancer, load_digits, load_iris, load_wine
 from sklearn.exceptions import ConvergenceWarning
 
 from fastclf.linear_model import LogisticRegression
@@ -106,6 +106,64 @@ def test_separable_data_without_a_penalty_ends_with_finite_weights(n_classes):
     model = LogisticRegression(penalty=None).fit(X, y)
     assert np.isfinite(model.coef_).all()
     assert_allclose(model.predict_proba(X), np.eye(n_classes)[y], atol=1e-6)
+
+
+@pytest.mark.usefixtures("route")
+@pytest.mark.parametrize("outlier", [999_999_999, 1e16, 1e30])
+@pytest.mark.parametrize(("n_classes", "l1_ratio"), [(2, 0), (2, 1), (3, 0)])
+def test_an_outlier_on_the_right_side_does_not_hide_the_optimum(outlier, n_classes, l1_ratio):
+    X, y = blobs(600, 3, n_classes)
+    expected = LogisticRegression(l1_ratio=l1_ratio).fit(X, y)
+    far = np.array([[outlier, 0, 0]])
+    model = LogisticRegression(l1_ratio=l1_ratio).fit(
+        np.r_[X, far], np.r_[y, expected.predict(far)]
+    )
+    assert objective(model, X, y) == pytest.approx(objective(expected, X, y), rel=1e-6)
+
+
+@pytest.mark.parametrize("label", range(4))
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+def test_an_outlier_of_any_class_fits_like_a_milder_one(label, l1_ratio):
+    X, y = blobs(600, 3, 4)
+    y[0], values = label, []
+    for X[0, 0] in 1e6, 999_999_999:
+        values.append(objective(LogisticRegression(l1_ratio=l1_ratio).fit(X, y), X, y))
+    assert values[1] == pytest.approx(values[0], rel=1e-4)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_digits_are_separated_without_a_penalty(dtype):
+    X, y = load_digits(return_X_y=True)
+    assert LogisticRegression(penalty=None).fit(X.astype(dtype), y).score(X, y) == 1
+
+
+@pytest.mark.parametrize("seed", range(8, 14))
+def test_rare_categories_converge_without_a_penalty(seed):
+    rng = np.random.default_rng(seed)
+    X = np.c_[rng.normal(size=(3000, 5)), np.eye(60)[(rng.geometric(0.1, 3000) - 1).clip(max=59)]]
+    y = (X[:, :4] + rng.gumbel(size=(3000, 4))).argmax(axis=1)
+    assert worst_violation(LogisticRegression(C=np.inf).fit(X, y), X, y) < 1e-4
+
+
+@pytest.mark.parametrize("l1_ratio", [0, 0.5, 1])
+def test_many_columns_with_start_and_end_times_learn_the_duration(l1_ratio, rng):
+    X, start, duration = (
+        rng.normal(size=(2000, 200)),
+        1.7e9 + 3e7 * rng.random(2000),
+        600 * rng.random(2000),
+    )
+    y = ((duration - 300) / 60 + X[:, 0] > rng.logistic(size=2000)).astype(int)
+    told, timed = np.c_[X, start, duration], np.c_[X, start, start + duration]
+    values = [
+        objective(LogisticRegression(l1_ratio=l1_ratio).fit(Z, y), Z, y) for Z in (told, timed)
+    ]
+    assert values[1] == pytest.approx(values[0], rel=1e-4)
+
+
+def test_float32_timestamps_are_not_spoiled_by_rounding_the_weights(rng):
+    seconds = 3600 * rng.random(2000)
+    X, y = np.float32(1.7e9 + seconds[:, None]), (seconds - 1800) / 300 > rng.logistic(size=2000)
+    assert_allclose(*(LogisticRegression().fit(Z, y).predict_proba(Z) for Z in (X, np.float64(X))))
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
@@ -221,6 +279,17 @@ def test_divergence_blames_the_learning_rate_and_keeps_finite_weights(learning_r
     with pytest.warns(ConvergenceWarning, match="learning rate is too high"):
         model = LogisticRegression(solver="gd", learning_rate=learning_rate).fit(X, y)
     assert objective(model, X, y) <= np.log(3) + 1e-12
+
+
+def test_gradient_descent_does_not_mistake_small_columns_for_convergence():
+    X, y = blobs()
+    with pytest.warns(ConvergenceWarning, match="max_iter"):
+        LogisticRegression(solver="gd", C=np.inf).fit(X * 1e-5, y)
+
+
+def test_an_early_rise_is_not_divergence():
+    with pytest.warns(ConvergenceWarning, match="max_iter"):
+        LogisticRegression(solver="gd", max_iter=5000).fit(*load_iris(return_X_y=True))
 
 
 def test_log_probabilities_stay_finite_far_from_the_boundary():

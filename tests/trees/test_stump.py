@@ -96,9 +96,13 @@ def test_values_that_float32_would_merge_are_split(values):
     assert DecisionStumpClassifier().fit(X, [0, 0, 1, 1]).predict(X).tolist() == [0, 0, 1, 1]
 
 
-def test_a_float32_query_is_compared_exactly():
-    model = DecisionStumpClassifier().fit([[0.1], [1.0]], [0, 1])
-    assert model.predict(np.float32([[0.1]])) == [1]  # 0.1 rounds up in float32
+@pytest.mark.parametrize("value", [0.1, 1.9])  # float32 rounds one up, and the other down
+@pytest.mark.parametrize("dtypes", [("f4", "f8"), ("f8", "f4")])
+def test_a_change_of_dtype_moves_no_row_across_the_threshold(value, dtypes):
+    training, queries = (np.array([[value], [3]], dtype) for dtype in dtypes)
+    model = DecisionStumpClassifier().fit(training, [0, 1])
+    assert model.predict(queries).tolist() == [0, 1]
+    assert f"> {value}:" in model.rule()
 
 
 def test_missing_alone_can_be_the_rule():

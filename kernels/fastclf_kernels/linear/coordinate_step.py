@@ -1,7 +1,9 @@
 """Proximal Newton steps by coordinate descent, for L1 problems with many parameters.
 
 Only a working set of columns is swept: those in use, and those whose gradient beats the penalty.
-Each coordinate moves together with a free intercept, as if its column were centred.
+Each coordinate moves together with a free intercept, as if its column were centred. Sweeps crawl
+on correlated columns, so once they have cost as much as an exact step on the working set, and that
+set is small enough, steps are exact.
 """
 
 from typing import NamedTuple
@@ -9,16 +11,20 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from fastclf_kernels.linear.hessians import hessian, row_ns
 from fastclf_kernels.linear.losses import ALL
 from fastclf_kernels.linear.moments import column_moments
 from fastclf_kernels.linear.objective import Objective, Point
 from fastclf_kernels.linear.penalty import coordinate_minimum
+from fastclf_kernels.linear.quadratic import l1_step
+from fastclf_kernels.linear.step import Step
 from fastclf_kernels.runtime import Array, kernel, uint64
 from fastclf_kernels.runtime.arrays import Csr, as_csr, transposed
 
 # Stop when as many sweeps again, at the latest rate, would add less than this share of the gain.
 _FORCING = 0.1
 _MOST_SWEEPS = 200
+_LARGEST_EXACT, _FACTORISATIONS = 2500, 3  # parameters in an exact step, and its rough work
 
 
 class _Output(NamedTuple):
@@ -31,15 +37,14 @@ class _Output(NamedTuple):
     step: Array
 
 
-class CoordinateStep:
-    steps_per_iteration = 1
-
+class CoordinateStep(Step):
     def __init__(self, objective: Objective) -> None:
         self._objective, design = objective, objective.design
         X = design.X if sp.issparse(design.X) else sp.csr_array(design.X - design.origin)
         ones = sp.csr_array(np.ones((int(design.has_intercept), X.shape[0]), X.dtype))
         self._columns = as_csr(sp.vstack([transposed(X), ones], format="csr"))
         self._random = np.random.default_rng(0)
+        self._spent_ns, self._exact_ns, self._was_exact = 0.0, np.inf, False
 
     def propose(self, point: Point) -> tuple[Array, float]:
         objective, is_free = self._objective, self._objective.has_free_intercept
@@ -49,6 +54,16 @@ class CoordinateStep:
         centred = point.gradient - means * point.gradient[-1]
         is_working = (point.theta != 0) | (abs(centred) > objective.penalty.l1)
         is_working[-1] &= not is_free
+
+        features = np.flatnonzero(is_working[: objective.design.X.shape[1]].any(axis=1))
+        size = (len(features) + 1) * len(totals)
+        self._exact_ns = (objective.n_rows + _FACTORISATIONS * size) * row_ns(size)
+        self._exact_ns = self._exact_ns if len(features) and size <= _LARGEST_EXACT else np.inf
+        self._was_exact = self._spent_ns > self._exact_ns
+        if self._was_exact:
+            return self._exact_step(point, features), 1.0
+        n_entries = np.diff(self._columns.indptr) @ is_working.sum(axis=1)
+        sweep_ns = 2.0 * n_entries + len(totals) * (40_000 + 5 * objective.n_rows)
 
         by_term = point.theta, point.gradient, means, spreads, np.zeros(objective.shape)
         outputs = [_Output(*(a[:, k].copy() for a in by_term)) for k in range(len(totals))]
@@ -73,13 +88,21 @@ class CoordinateStep:
                     output.step[-1] -= new_pull / totals[k]
                     moves[k] -= new_pull / totals[k]
                 coupled += coupling[k] * moves[k]
-            total_gain += gain
+            total_gain, self._spent_ns = total_gain + gain, self._spent_ns + sweep_ns
             if count * gain <= _FORCING * total_gain:
                 break
         return np.column_stack([output.step for output in outputs]), 1.0
 
-    def improve(self) -> bool:
-        return False
+    def sharpen(self) -> bool:
+        was_sharp, self._spent_ns = self._was_exact or self._exact_ns == np.inf, np.inf
+        return not was_sharp
+
+    def _exact_step(self, point: Point, features: Array) -> Array:
+        part, step = self._objective.restricted(features), np.zeros(point.theta.shape)
+        terms = np.append(features, -1)[: part.shape[0]]
+        matrix = hessian(part, point.curvature, part.n_rows)
+        step[terms] = l1_step(matrix, point.gradient[terms], part.penalty.l1, point.theta[terms])
+        return step
 
 
 class _Rows(NamedTuple):

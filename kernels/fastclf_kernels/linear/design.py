@@ -38,6 +38,21 @@ class Design(NamedTuple):
     def subset(self, rows: Array) -> "Design":
         return self._replace(X=self.X[rows])
 
+    def restricted(self, features: Array) -> "Design":
+        X = self.X[:, features] if sp.issparse(self.X) else self.X.take(features, axis=1)
+        return Design(
+            X,
+            self.origin[features],
+            self.offset[features],
+            self.scale[features],
+            self.has_intercept,
+        )
+
+    def peaks(self) -> Array:
+        """A column with the largest magnitude of each term."""
+        low, high = (end - self.origin for end in _column_ranges(self.X))
+        return np.append(np.maximum(-low, high), 1.0)[: self.n_terms, None]
+
     def block(self, rows: Array | slice, factors: Array, dtype: DTypeLike = np.float64) -> Array:
         """Some rows as solvers see them, each times a factor, in a dense array."""
         block = np.empty((len(factors), self.n_terms), dtype)

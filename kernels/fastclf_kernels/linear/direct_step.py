@@ -8,17 +8,15 @@ import numpy as np
 
 from fastclf_kernels.linear.hessians import Factorisation, hessian, row_ns
 from fastclf_kernels.linear.objective import Objective, Point
-from fastclf_kernels.linear.penalty import coordinate_minimum
-from fastclf_kernels.runtime import Array, kernel
+from fastclf_kernels.linear.quadratic import l1_step
+from fastclf_kernels.linear.step import Step
+from fastclf_kernels.runtime import Array
 
 # With m rows for p parameters, a step leaves about p / m of the remaining decrease.
 _FEWEST_ROWS_PER_PARAMETER, _MOST_ROWS_PER_PARAMETER, _FEWEST_ROWS = 30, 400, 2048
 _GOOD_PROGRESS = 0.1  # a Hessian is kept while each step gains less than this share of the last
-_NEAR_OPTIMUM = (
-    1e-3  # a step that gains less than this share of the value leaves curvature as it is
-)
+_NEAR_OPTIMUM = 1e-3  # gaining less than this share of the value hardly changes the curvature
 _NEGLIGIBLE_NS = 200_000
-_SWEEPS, _MOST_ROUNDS = 10, 100
 
 
 def sample_size(objective: Objective) -> int:
@@ -35,9 +33,7 @@ def hessian_ns(objective: Objective) -> float:
     return (sample_size(objective) + n_parameters) * row_ns(n_parameters)
 
 
-class DirectStep:
-    steps_per_iteration = 1
-
+class DirectStep(Step):
     def __init__(self, objective: Objective) -> None:
         self._objective, self._n_sampled = objective, sample_size(objective)
         is_exact = self._n_sampled == objective.n_rows
@@ -61,7 +57,7 @@ class DirectStep:
         step, self._last_gain = self._solve(point)
         return step, 1.0
 
-    def improve(self) -> bool:
+    def retry(self) -> bool:
         self._is_usable = False
         if self._is_fresh and self._n_sampled >= self._objective.n_rows:
             return False
@@ -71,56 +67,9 @@ class DirectStep:
 
     def _solve(self, point: Point) -> tuple[Array, float]:
         """The step to the minimum of the model, and its size in units of the objective."""
-        gradient, penalty = point.gradient.ravel(), self._objective.penalty
+        penalty = self._objective.penalty
         if penalty.is_smooth:
-            step = self._factors.solve(-gradient)
+            step = self._factors.solve(-point.gradient.ravel())
         else:
-            l1 = penalty.l1.repeat(point.theta.shape[1])
-            step = _lasso(self._matrix, gradient, l1, point.theta.ravel()) - point.theta.ravel()
+            step = l1_step(self._matrix, point.gradient, penalty.l1, point.theta).ravel()
         return step.reshape(point.theta.shape), float(step @ self._matrix @ step) / 2
-
-
-def _lasso(matrix: Array, gradient: Array, l1: Array, start: Array) -> Array:
-    """Minimise a quadratic, given by its derivatives at `start`, plus `l1 @ abs(x)`.
-
-    Coordinate descent finds which coordinates are not zero. Solving for those exactly then spares
-    the thousands of sweeps that correlated columns would need.
-    """
-
-    def value(x: Array) -> float:
-        return float(
-            (x - start) @ (gradient + matrix @ (x - start) / 2) + l1 @ (abs(x) - abs(start))
-        )
-
-    x, best = start.copy(), 0.0
-    for _ in range(_MOST_ROUNDS):
-        _sweep(matrix, gradient + matrix @ (x - start), l1, x)
-        while (free := np.flatnonzero((x != 0) | (l1 == 0))).size:
-            slopes = (gradient + matrix @ (x - start) + l1 * np.sign(x))[free]
-            target = x.copy()
-            target[free] -= Factorisation(matrix[free][:, free]).solve(slopes)
-            crossing = np.flatnonzero((x * target < 0) & (l1 > 0))
-            if not crossing.size:
-                x = min(target, x, key=value)
-                break
-            # Stop at the first coordinate to reach 0, unless zeroing all that cross is better.
-            shares = x[crossing] / (x - target)[crossing]
-            partial = x + shares.min() * (target - x)
-            partial[crossing[shares.argmin()]] = target[crossing] = 0
-            x = min(partial, target, key=value)
-        previous, best = best, value(x)
-        is_optimal = (abs(gradient + matrix @ (x - start)) <= l1)[x == 0].all()
-        if is_optimal or previous - best <= -1e-9 * best:
-            break
-    return x
-
-
-@kernel
-def _sweep(matrix: Array, slopes: Array, l1: Array, x: Array) -> None:
-    for _ in range(_SWEEPS):
-        for j in range(len(x)):
-            new = coordinate_minimum(x[j], slopes[j], matrix[j, j], l1[j])
-            change, x[j] = new - x[j], new
-            if change:
-                for k in range(len(x)):
-                    slopes[k] += change * matrix[j, k]

@@ -21,19 +21,28 @@ _BLOCK_VALUES = 1 << 16
 
 def hessian(objective: Objective, curvature: Curvature, n_sampled: int) -> Array:
     """The Hessian of the smooth part, for `theta.ravel()`."""
-    n_terms, n_outputs = objective.shape
+    n_outputs = objective.shape[1]
     if n_outputs == 1:
         matrix = gram(objective.design, curvature.diagonal(ALL)[:, 0], n_sampled)
     else:
         matrix = _coupled(objective, curvature, n_sampled)
     matrix.flat[:: len(matrix) + 1] += objective.penalty.l2.repeat(n_outputs)
     if objective.loss.ignores_shifts:
-        # The loss is flat along a shift of all outputs, and so is the gradient where there is no L1
-        # part. Curvature in that direction changes no step, and keeps the matrix regular.
-        terms = np.flatnonzero(objective.penalty.l1 == 0)
-        sizes = matrix.diagonal().reshape(objective.shape)[terms].mean(axis=1) / n_outputs
-        matrix.reshape(2 * (n_terms, n_outputs))[terms, :, terms, :] += sizes[:, None, None]
+        _fix_shifts(matrix, objective)
     return matrix
+
+
+def _fix_shifts(matrix: Array, objective: Objective) -> None:
+    """Make the matrix regular along shifts of all outputs, for the terms with no L1 penalty.
+
+    The loss ignores a shift, and the best one is applied after each step. So the step may hold one
+    output still. The stiffest is chosen, lest its curvature swamp that of the others.
+    """
+    n_outputs, terms = objective.shape[1], np.flatnonzero(objective.penalty.l1 == 0)
+    blocks = matrix.reshape(2 * objective.shape)
+    blocks[terms, :, terms, :] -= objective.penalty.l2[terms, None] / n_outputs
+    held = matrix.diagonal().reshape(objective.shape)[terms].argmax(axis=1)
+    blocks[terms, held, terms, held] *= 2
 
 
 def row_ns(size: int) -> float:

@@ -14,6 +14,7 @@ from scipy.linalg.blas import daxpy
 
 from fastclf_kernels.linear import preconditioners
 from fastclf_kernels.linear.objective import Objective, Point
+from fastclf_kernels.linear.step import Step
 from fastclf_kernels.runtime import Array
 
 _LEAST_MEMORY, _MOST_MEMORY = 4, 20  # between them, as many secants as cost a twentieth of a pass
@@ -30,8 +31,9 @@ class _Secant(NamedTuple):
     curvature: float  # their product
 
 
-class LbfgsStep:
+class LbfgsStep(Step):
     steps_per_iteration = 10  # about as much progress, and work, as one exact Newton step
+    is_newton = False
 
     def __init__(self, objective: Objective) -> None:
         self._objective, self._n_sampled = objective, _ROWS_PER_TERM * objective.shape[0]
@@ -54,8 +56,14 @@ class LbfgsStep:
             rate = min(rate, (self._gains[-1] / self._gains[0]) ** (1 / (len(self._gains) - 1)))
         return step, 1 / (1 - rate)
 
-    def improve(self) -> bool:
-        return False
+    def sharpen(self) -> bool:
+        grams_ns = preconditioners.gram_blocks_ns(self._objective, self._n_sampled)
+        if self._has_grams or grams_ns == np.inf:
+            return False
+        self._spent_ns = np.inf
+        self._secants.clear()
+        self._gains.clear()
+        return True
 
     def _remember(self, point: Point) -> None:
         if self._last is not None:

@@ -12,6 +12,8 @@ from fastclf_kernels.linear.rows import LANES
 from fastclf_kernels.runtime import Array, compiled_methods, simd
 from fastclf_kernels.runtime.vector_math import exp, log1p
 
+# A badly wrong row has a slope but no curvature, which would ask for an endless step.
+LEAST_CURVATURE = 1e-7  # times the slope
 _ROWS = min(2 * LANES, 8)  # at a time: two registers hide the latency of a polynomial
 
 
@@ -29,8 +31,10 @@ class BinaryGradient(NamedTuple):
             odds = exp(-abs(margin))
             likelier = 1.0 / (1.0 + odds)
             losses = simd.fma(weight, max(-margin, 0.0) + log1p(odds), losses)
-            simd.store(raw, i, -signed * simd.where(margin, odds * likelier, likelier))
-            simd.store(self.curvature, first + i, weight * odds * likelier * likelier)
+            error = simd.where(margin, odds * likelier, likelier)
+            simd.store(raw, i, -signed * error)
+            curvature = max(odds * likelier * likelier, LEAST_CURVATURE * error)
+            simd.store(self.curvature, first + i, weight * curvature)
         return float(simd.total(losses))
 
 

@@ -17,6 +17,7 @@ from fastclf_kernels.linear.solution import Solution, solve
 from fastclf_kernels.runtime import Array, Matrix, serial_blas
 from fastclf_kernels.runtime.arrays import canonical, dense
 
+_FLOAT32_LOSS = 1e-7  # the share of the value that rounding the weights may cost
 _THIN_COLUMN = 32  # entries; with fewer, work on the coefficients rivals a pass over the data
 
 
@@ -39,9 +40,8 @@ def fit_logistic(
     start: tuple[Array, Array] | None,
     report: Callable[[float], None],
 ) -> tuple[Array, Array, Solution]:
-    """The coefficients and intercepts in the dtype of `X`, and how the solver fared."""
-    loss = LogLoss(labels, weights, n_classes)
-    coef = np.zeros((loss.n_outputs, X.shape[1]), X.dtype)
+    """The coefficients, the intercepts, and how the solver fared."""
+    loss, n_features = LogLoss(labels, weights, n_classes), X.shape[1]
     X, used = _compact(X, needs_canonical=settings.l1_ratio > 0)
     # Trial steps may overflow. Solvers reject them by their values.
     with serial_blas(), np.errstate(all="ignore"):
@@ -52,10 +52,23 @@ def fit_logistic(
         else:
             iterates = gradient_descent(objective, theta, settings.tol, settings.learning_rate)
         solution = solve(iterates, settings.max_iter, report)
-        coef[:, used], intercept = objective.design.from_theta(solution.theta)
-    if loss.ignores_shifts:
-        intercept -= intercept.mean()
-    return coef, intercept.astype(X.dtype), solution
+        slopes, intercept = objective.design.from_theta(solution.theta)
+        if loss.ignores_shifts:
+            intercept -= intercept.mean()
+        if X.dtype == np.float32:
+            slopes, intercept = _narrowed(objective, slopes, intercept, solution.value)
+    coef = np.zeros((len(slopes), n_features), slopes.dtype)
+    coef[:, used] = slopes
+    return coef, intercept, solution
+
+
+def _narrowed(
+    objective: Objective, coef: Array, intercept: Array, value: float
+) -> tuple[Array, Array]:
+    """The weights in float32, unless that spoils the fit, as it can where large terms cancel."""
+    narrow = coef.astype(np.float32), intercept.astype(np.float32)
+    rounded = objective.at(objective.design.to_theta(*narrow))
+    return narrow if rounded.value <= value * (1 + _FLOAT32_LOSS) else (coef, intercept)
 
 
 def _compact(X: Matrix, needs_canonical: bool) -> tuple[Matrix, Array | slice]:

@@ -10,6 +10,7 @@ from fastclf_kernels.runtime import Array, round_up
 from fastclf_kernels.scoring.counting import class_totals
 
 _LEAST_PRIOR = 1e-15  # keeps the intercept of a class with no weight finite
+_SURE = 1e-4
 Selection = Array | slice
 ALL = slice(None)
 
@@ -68,7 +69,7 @@ class LogLoss:
         padding = np.where(np.arange(stored.shape[1]) < self.n_classes, 0.0, -np.inf)
         return (
             stages.MultinomialGradient(self.labels, self._weights, padding, stored),
-            _Multinomial(self.weights[:, None], stored[:n_rows, : self.n_classes]),
+            _Multinomial(self.labels, self.weights[:, None], stored[:n_rows, : self.n_classes]),
         )
 
 
@@ -83,12 +84,23 @@ class _Binary(NamedTuple):
 
 
 class _Multinomial(NamedTuple):
+    labels: Array
     weights: Array
     probabilities: Array
 
     def diagonal(self, rows: Selection) -> Array:
-        p = self.probabilities[rows]
-        return np.asarray(self.weights[rows] * p * (1 - p))
+        p, labels = self.probabilities[rows], self.labels[rows]
+        curvatures: Array = p * (1 - p)
+        if (is_sure := p > 1 - _SURE).any():  # 1 - p has lost digits, which the others still hold
+            sure, top = np.nonzero(is_sure)
+            others = np.where(is_sure[sure], 0, p[sure])
+            curvatures[sure, top] = p[sure, top] * others.sum(axis=1)
+        wrong = np.flatnonzero(p[np.arange(len(p)), labels] < stages.LEAST_CURVATURE)
+        if len(wrong):
+            errors = abs(p[wrong] - (labels[wrong, None] == np.arange(p.shape[1])))
+            curvatures[wrong] += stages.LEAST_CURVATURE * errors
+        curvatures *= self.weights[rows]
+        return curvatures
 
     def coupling(self, rows: Selection) -> Array:
         return np.asarray(np.sqrt(self.weights[rows]) * self.probabilities[rows])

@@ -1,101 +1,93 @@
 """A damped, proximal Newton method.
 
 It stops when its quadratic model promises less than `tol`² of the objective's value. Unlike the
-gradient, that measure does not depend on the units of the columns.
+gradient, that measure does not depend on the units of the columns. But a model can be blind. So
+unless the penalty itself shows that little remains, a stop is checked: with the most exact model at
+hand, and for a plateau.
 """
 
-from collections.abc import Iterator
-from typing import Protocol
-
-import numpy as np
+from collections.abc import Generator, Iterator
 
 from fastclf_kernels.linear.coordinate_step import CoordinateStep
 from fastclf_kernels.linear.direct_step import DirectStep, hessian_ns, sample_size
 from fastclf_kernels.linear.lbfgs_step import LbfgsStep
-from fastclf_kernels.linear.objective import Objective, Point
+from fastclf_kernels.linear.line_search import line_search
+from fastclf_kernels.linear.objective import ROUNDING, Objective, Point
+from fastclf_kernels.linear.plateau import is_curvature_melting, leave_plateau
 from fastclf_kernels.linear.sampling import sample_rows
 from fastclf_kernels.linear.solution import Iterate
+from fastclf_kernels.linear.step import Step
 from fastclf_kernels.runtime import Array
 
-_SUFFICIENT_DECREASE = 1e-4
-_MOST_BACKTRACKS = 40
-_ROUNDING = 1e-14  # changes in the value below this share of it cannot be told from noise
-_COLLAPSE = 0.1
 _FEW_PARAMETERS = 128
 _PASSES_PER_STEP = 8  # an explicit Hessian is worth about this many
+_CHECK_PASSES, _CHECK_NS = 50, 1e8  # to settle a doubt, one is worth this much
 _PILOT_TOL, _PILOT_ITERATIONS = 0.03, 20
-
-
-class Step(Protocol):
-    steps_per_iteration: int
-
-    def propose(self, point: Point) -> tuple[Array, float]:
-        """A step to about the minimum of the quadratic model at `point`, plus the L1 penalty.
-
-        Also, how many times that step's gain may remain in all.
-        """
-
-    def improve(self) -> bool:
-        """After a step that failed: make the model more exact, if that is possible."""
+_WORTH_RESUMING = 30  # times the gain at which to stop
 
 
 def newton(objective: Objective, start: Array | None, tol: float) -> Iterator[Iterate]:
     """The starting point, then each iterate. The sequence ends if no step lowers the value."""
     baseline, baseline_value = objective.baseline()
-    stepper, penalty = _choose_step(objective), objective.penalty
+    stepper = _choose_step(objective)
     if start is None and isinstance(stepper, DirectStep):
         start = _pilot(objective)
-    point = objective.at(baseline if start is None else _canonical(objective, start))
+    point = objective.at(baseline if start is None else objective.canonical(start))
     if start is not None and not point.value <= baseline_value:
         point = objective.at(baseline)
     yield Iterate(point.theta, point.value, converged=False)
 
-    n_steps, last_gain = 0, 0.0
+    # Separable data has no minimum without a penalty, and its value tends to 0.
+    least_scale = max(tol, ROUNDING**0.5) * baseline_value
+    while True:
+        first = point
+        point, has_stopped, is_sure = yield from _descend(
+            objective, stepper, point, tol, least_scale
+        )
+        if not (is_sure or stepper.is_newton) and _can_check_exactly(objective):
+            stepper = DirectStep(objective)
+            continue
+        least_gain = _WORTH_RESUMING * max(tol**2, ROUNDING) * max(point.value, least_scale)
+        lower = None if is_sure else leave_plateau(objective, point, least_gain)
+        if lower is None and (has_stopped or not point.value < first.value - least_gain):
+            yield Iterate(point.theta, point.value, converged=has_stopped)
+            return
+        point, stepper = lower or point, _choose_step(objective)
+        yield Iterate(point.theta, point.value, converged=False)
+
+
+def _descend(
+    objective: Objective, stepper: Step, point: Point, tol: float, least_scale: float
+) -> Generator[Iterate, None, tuple[Point, bool, bool]]:
+    """Step until the model sees no gain, or no step works.
+
+    Returns the last point, whether it was the former, and whether there is no sign of a plateau.
+    """
+    n_steps = 0
     while True:
         step, outlook = stepper.propose(point)
-        step = _canonical(objective, point.theta + step) - point.theta
-        slope = float(np.vdot(point.gradient, step)) + penalty.l1_change(point.theta, step)
-        gain = abs(slope) / 2
-        # Separable data has no minimum without a penalty, and its value tends to 0.
-        scale = max(point.value, max(tol, _ROUNDING**0.5) * baseline_value)
-        if gain * outlook <= tol**2 * scale or gain <= _ROUNDING * scale:
-            # Where gains are collapsing the model is accurate, and its last step needs no check.
-            theta, value = point.theta + step, point.value + slope / 2
-            if gain > _COLLAPSE * last_gain:
-                value = objective.at(theta).value
-            is_lower = value <= point.value + _ROUNDING * scale
-            yield Iterate(theta, value, True) if is_lower else Iterate(*point[:2], True)
-            return
-        found = _line_search(objective, stepper, point, step, slope)
-        if found is None:
-            return
+        step = objective.canonical(point.theta + step) - point.theta
+        slope = objective.slope(point, step)
+        gain, scale = abs(slope) / 2, max(point.value, least_scale)
+        if gain * outlook <= tol**2 * scale or gain <= ROUNDING * scale:
+            is_sure = objective.is_surely_near_optimum(point, max(tol, ROUNDING**0.5) * scale)
+            if not is_sure and stepper.sharpen():
+                continue
+            if not stepper.is_newton:
+                return point, True, is_sure
+            found = objective.at(point.theta + step)
+            is_sure = is_sure or not is_curvature_melting(point, found)
+            if is_sure or gain <= ROUNDING * scale or not found.value < point.value:
+                is_lower = found.value <= point.value + ROUNDING * scale
+                return found if is_lower else point, True, is_sure
+        elif searched := line_search(objective, point, step, slope, stepper.retry):
+            found = searched
+        else:
+            return point, False, False
         if found is not point:
-            point, last_gain, n_steps = found, point.value - found.value, n_steps + 1
+            point, n_steps = found, n_steps + 1
             if n_steps % stepper.steps_per_iteration == 0:
                 yield Iterate(point.theta, point.value, converged=False)
-
-
-def _line_search(
-    objective: Objective, stepper: Step, point: Point, step: Array, slope: float
-) -> Point | None:
-    """A lower point along the step; `point` itself to ask for a better step; None if stuck."""
-    length = 1.0
-    for attempt in range(_MOST_BACKTRACKS):
-        trial = objective.at(point.theta + length * step)
-        change = trial.value - point.value
-        if change <= _SUFFICIENT_DECREASE * length * slope < 0:
-            return trial
-        if attempt == 0 and stepper.improve():
-            return point
-        if not slope < 0:
-            break
-        # Go to the minimum of the parabola through what is known, within limits.
-        length *= min(0.5, max(0.1, -slope * length / (2 * (change - slope * length))))
-    return None
-
-
-def _canonical(objective: Objective, theta: Array) -> Array:
-    return theta - objective.penalty.best_shift(theta) if objective.loss.ignores_shifts else theta
 
 
 def _choose_step(objective: Objective) -> Step:
@@ -103,6 +95,10 @@ def _choose_step(objective: Objective) -> Step:
     if is_small or hessian_ns(objective) < _PASSES_PER_STEP * objective.passes.ns:
         return DirectStep(objective)
     return (LbfgsStep if objective.penalty.is_smooth else CoordinateStep)(objective)
+
+
+def _can_check_exactly(objective: Objective) -> bool:
+    return hessian_ns(objective) < max(_CHECK_PASSES * objective.passes.ns, _CHECK_NS)
 
 
 def _pilot(objective: Objective) -> Array | None:

@@ -18,7 +18,13 @@ class Penalty:
     def l1_change(self, theta: Array, step: Array) -> float:
         return 0.0 if self.is_smooth else float((self.l1 * (abs(theta + step) - abs(theta))).sum())
 
-    def shrink(self, theta: Array, step: float) -> Array:
+    def slopes(self, theta: Array, gradient: Array) -> Array:
+        """The smallest subgradient, given the smooth part's gradient. It is 0 at the optimum."""
+        if self.is_smooth:
+            return gradient
+        return np.where(theta == 0, self.shrink(gradient, 1), gradient + self.l1 * np.sign(theta))
+
+    def shrink(self, theta: Array, step: float | Array) -> Array:
         """The proximal map of the L1 part."""
         return np.asarray(theta - theta.clip(-step * self.l1, step * self.l1))
 

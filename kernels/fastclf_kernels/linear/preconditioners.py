@@ -21,11 +21,22 @@ _MOST_GRAM_VALUES = 1 << 25
 # A column's spread overstates its curvature beside the penalty's: correlated columns share it, and
 # it falls as the fit improves.
 _OWN_SHARE = 0.25
+_FLOOR = 1e-3  # of the mean curvature
+
+
+def _floored(objective: Objective, point: Point) -> Array:
+    """The rows' curvatures, raised where they are so low that one step could change them vastly.
+
+    A row that is too far out to have any stays at 0: it may be an outlier, whose values are huge.
+    """
+    curvatures = point.curvature.diagonal(ALL)
+    floors = np.outer(objective.loss.weights, _FLOOR * curvatures.sum(axis=0))
+    return np.asarray(np.maximum(curvatures, floors, out=floors) * (curvatures > 0))
 
 
 def diagonal(objective: Objective, point: Point) -> Preconditioner:
     """Undoes the columns' scales and, if the intercept is free, their means."""
-    totals, means, spreads = column_moments(objective, point.curvature.diagonal(ALL))
+    totals, means, spreads = column_moments(objective, _floored(objective, point))
     curvatures = _OWN_SHARE * spreads + objective.penalty.l2
     inverse = 1 / np.where(curvatures > 0, curvatures, np.inf)
 
@@ -44,7 +55,7 @@ def diagonal(objective: Objective, point: Point) -> Preconditioner:
 def gram_blocks(objective: Objective, point: Point, n_sampled: int) -> Preconditioner:
     """Undoes correlations too: the Hessian's block for each output, from a sample of the rows."""
     design, l2 = objective.design, objective.penalty.l2[:, 0]
-    weights = point.curvature.diagonal(ALL)
+    weights = _floored(objective, point)
     _, _, spreads = column_moments(objective, weights)
 
     def factorise(k: int) -> Factorisation:

@@ -1,7 +1,7 @@
 """The best single split of a training set, and routing rows by it."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -61,12 +61,21 @@ def best_split(
     )
 
 
-def goes_right(X: Matrix, split: Split) -> Array:
-    def task(start: int, stop: int) -> Array:
-        values = column(X[start:stop], split.feature)
-        return values > split.threshold if split.missing_left else ~(values <= split.threshold)
+def goes_right(X: Matrix, split: Split, dtype: np.dtype[Any]) -> Array:
+    """Route rows by a split that was found on data of `dtype`.
 
-    return np.concatenate(map_spans(task, X.shape[0], 3.0))
+    If either is float32 both are rounded to it. The threshold is a training value, so otherwise a
+    mere change of dtype could send the rows that hold that value the other way.
+    """
+    coarser = min(X.dtype, dtype)
+
+    def task(start: int, stop: int) -> Array:
+        values = column(X[start:stop], split.feature).astype(coarser, copy=False)
+        return np.asarray(values > threshold if split.missing_left else ~(values <= threshold))
+
+    with np.errstate(over="ignore"):
+        threshold = coarser.type(split.threshold)
+        return np.concatenate(map_spans(task, X.shape[0], 3.0))
 
 
 def _targets(labels: Array, weights: Array | None, n_classes: int) -> Targets:
