@@ -9,7 +9,7 @@ from sklearn.datasets import load_breast_cancer, load_digits, load_iris, load_wi
 from sklearn.exceptions import ConvergenceWarning
 
 from fastclf.linear_model import LogisticRegression
-from fastclf_kernels.linear import newton
+from fastclf_kernels.linear import coordinate_step, newton
 from tests import twins
 from tests.samples import blobs
 
@@ -157,6 +157,18 @@ def test_many_columns_with_start_and_end_times_learn_the_duration(l1_ratio, rng)
     values = [
         objective(LogisticRegression(l1_ratio=l1_ratio).fit(Z, y), Z, y) for Z in (told, timed)
     ]
+    assert values[1] == pytest.approx(values[0], rel=1e-4)
+
+
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+def test_start_and_end_times_beside_text_learn_the_duration(l1_ratio, rng, monkeypatch):
+    monkeypatch.setattr(coordinate_step, "_LARGEST_EXACT", 0)
+    words, y = sp.random_array((1500, 6000), density=0.01, rng=0), rng.integers(3, size=1500)
+    start, duration = 1.7e9 + 3e7 * rng.random(1500), 300 + 100 * (y + rng.normal(size=1500))
+    forms = [
+        sp.hstack([words, np.c_[start, last]]).tocsr() for last in (duration, start + duration)
+    ]
+    values = [objective(LogisticRegression(l1_ratio=l1_ratio).fit(Z, y), Z, y) for Z in forms]
     assert values[1] == pytest.approx(values[0], rel=1e-4)
 
 

@@ -57,8 +57,7 @@ class LbfgsStep(Step):
         return step, 1 / (1 - rate)
 
     def sharpen(self) -> bool:
-        grams_ns = preconditioners.gram_blocks_ns(self._objective, self._n_sampled)
-        if self._has_grams or grams_ns == np.inf:
+        if self._has_grams:
             return False
         self._spent_ns = np.inf
         self._secants.clear()

@@ -7,6 +7,7 @@ from fastclf_kernels.linear.objective import Objective
 from fastclf_kernels.runtime import Array, kernel, sum_spans, uint64
 from fastclf_kernels.runtime.arrays import Csr, as_csr
 
+N_HEAVY = 64
 _BLOCK_VALUES = 1 << 16
 _CANCELLATION = 1e-12  # a spread below this share of the raw sum of squares is rounding error
 
@@ -40,6 +41,16 @@ def column_moments(objective: Objective, weights: Array) -> tuple[Array, Array, 
         second[-1] = totals
     means = first / totals * objective.has_free_intercept
     return totals, means, np.maximum(second - means * first, _CANCELLATION * second)
+
+
+def heavy_features(objective: Objective, spreads: Array) -> Array:
+    """The few features that vary most.
+
+    Beside thousands of small sparse columns, as of text, those are the unscaled numeric ones. The
+    penalty does little to part them, so their correlations are the ones that slow a solver.
+    """
+    sizes = spreads[: objective.design.X.shape[1]].sum(axis=1)
+    return np.sort(sizes.argsort(kind="stable")[-N_HEAVY:])
 
 
 @kernel

@@ -66,9 +66,7 @@ class Objective:
 
     def restricted(self, features: Array) -> "Objective":
         """The objective over some of the features, and the intercept."""
-        terms = np.append(features, self.design.X.shape[1])[
-            : len(features) + self.design.has_intercept
-        ]
+        terms = self.design.terms(features)
         penalty = Penalty(self.penalty.l1[terms], self.penalty.l2[terms])
         return Objective(self.design.restricted(features), self.loss, penalty)
 

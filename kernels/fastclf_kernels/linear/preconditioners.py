@@ -9,9 +9,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from fastclf_kernels.linear.hessians import FLOP_NS, Factorisation, gram
+from fastclf_kernels.linear.hessians import FLOP_NS, Factorisation, gram, row_ns
 from fastclf_kernels.linear.losses import ALL
-from fastclf_kernels.linear.moments import column_moments
+from fastclf_kernels.linear.moments import N_HEAVY, column_moments, heavy_features
 from fastclf_kernels.linear.objective import Objective, Point
 from fastclf_kernels.runtime import Array, map_tasks
 
@@ -21,6 +21,7 @@ _MOST_GRAM_VALUES = 1 << 25
 # A column's spread overstates its curvature beside the penalty's: correlated columns share it, and
 # it falls as the fit improves.
 _OWN_SHARE = 0.25
+_HEAVY_PASSES = 20  # joining heavy features seldom helps, so it waits for this many passes
 _FLOOR = 1e-3  # of the mean curvature
 
 
@@ -34,17 +35,31 @@ def _floored(objective: Objective, point: Point) -> Array:
     return np.asarray(np.maximum(curvatures, floors, out=floors) * (curvatures > 0))
 
 
-def diagonal(objective: Objective, point: Point) -> Preconditioner:
-    """Undoes the columns' scales and, if the intercept is free, their means."""
-    totals, means, spreads = column_moments(objective, _floored(objective, point))
-    curvatures = _OWN_SHARE * spreads + objective.penalty.l2
+def diagonal(objective: Objective, point: Point, joins_heavy: bool = False) -> Preconditioner:
+    """Undoes the columns' scales and, if the intercept is free, their means.
+
+    With `joins_heavy`, also the correlations among the `heavy_features`.
+    """
+    weights, l2 = _floored(objective, point), objective.penalty.l2
+    totals, means, spreads = column_moments(objective, weights)
+    curvatures = _OWN_SHARE * spreads + l2
     inverse = 1 / np.where(curvatures > 0, curvatures, np.inf)
+    blocks = []
+    if joins_heavy:
+        heavy = heavy_features(objective, spreads)
+        design, inverse[heavy] = objective.design.restricted(heavy), 1.0
+        for k, mean in enumerate(means[heavy].T):
+            raw = gram(design, weights[:, k].copy(), len(weights))[: len(heavy), : len(heavy)]
+            centred = raw - totals[k] * np.outer(mean, mean)
+            blocks.append(Factorisation(_OWN_SHARE * centred + np.diag(l2[heavy, 0])))
 
     def precondition(gradients: Array) -> Array:
         for gradient in gradients:
             pull = gradient[-1].copy()
             gradient -= means * pull
             gradient *= inverse
+            for k, block in enumerate(blocks):
+                gradient[heavy, k] = block.solve(gradient[heavy, k])
             if objective.has_free_intercept:
                 gradient[-1] = pull / (_OWN_SHARE * totals) - np.einsum("jk,jk->k", means, gradient)
         return gradients
@@ -53,7 +68,12 @@ def diagonal(objective: Objective, point: Point) -> Preconditioner:
 
 
 def gram_blocks(objective: Objective, point: Point, n_sampled: int) -> Preconditioner:
-    """Undoes correlations too: the Hessian's block for each output, from a sample of the rows."""
+    """Undoes correlations too: the Hessian's block for each output, from a sample of the rows.
+
+    Where those would take too much memory, only the heaviest features are joined.
+    """
+    if _is_too_wide(objective):
+        return diagonal(objective, point, joins_heavy=True)
     design, l2 = objective.design, objective.penalty.l2[:, 0]
     weights = _floored(objective, point)
     _, _, spreads = column_moments(objective, weights)
@@ -74,10 +94,14 @@ def gram_blocks(objective: Objective, point: Point, n_sampled: int) -> Precondit
 
 
 def gram_blocks_ns(objective: Objective, n_sampled: int) -> float:
-    """The rough cost of `gram_blocks`; infinite if they would take too much memory."""
+    """The rough cost of `gram_blocks`."""
     n_terms, n_outputs = objective.shape
-    if n_outputs * n_terms**2 > _MOST_GRAM_VALUES:
-        return np.inf
+    if _is_too_wide(objective):
+        return _HEAVY_PASSES * objective.passes.ns + n_outputs * objective.n_rows * row_ns(N_HEAVY)
     flop_ns = FLOP_NS * objective.design.X.dtype.itemsize / 8
-    row_ns = n_terms * (n_terms * flop_ns + 3)
-    return float(n_outputs * (100_000 + (min(n_sampled, objective.n_rows) + n_terms) * row_ns))
+    one_row_ns = n_terms * (n_terms * flop_ns + 3)
+    return float(n_outputs * (100_000 + (min(n_sampled, objective.n_rows) + n_terms) * one_row_ns))
+
+
+def _is_too_wide(objective: Objective) -> bool:
+    return objective.shape[1] * objective.shape[0] ** 2 > _MOST_GRAM_VALUES

@@ -56,9 +56,8 @@ def best_split(
     left, right, missing = _class_weights(X, feature, threshold, targets)
     if not missing.any():
         split = split._replace(missing_left=bool(left.sum() >= right.sum()))
-    return split, np.array(
-        [left + missing, right] if split.missing_left else [left, right + missing]
-    )
+    sides = [left + missing, right] if split.missing_left else [left, right + missing]
+    return split, np.array(sides)
 
 
 def goes_right(X: Matrix, split: Split, dtype: np.dtype[Any]) -> Array:
