@@ -8,13 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclf_kernels.linear.rows import LANES
+from fastclf_kernels.linear.rows import LANES, TILE
 from fastclf_kernels.runtime import Array, compiled_methods, simd
 from fastclf_kernels.runtime.vector_math import exp, log1p
 
 # A badly wrong row has a slope but no curvature, which would ask for an endless step.
 LEAST_CURVATURE = 1e-7  # times the slope
-_ROWS = min(2 * LANES, 8)  # at a time: two registers hide the latency of a polynomial
 
 
 @compiled_methods
@@ -23,10 +22,11 @@ class BinaryGradient(NamedTuple):
     curvature: Array  # receives each row's second derivative
 
     def transform(self, raw: Array, first: int, count: int) -> float:
-        losses = simd.spread(0.0, 1, _ROWS)
-        for i in range(0, count, _ROWS):
-            signed = simd.load(self.signed_weights, first + i, _ROWS)
-            score, weight = simd.load(raw, i, _ROWS), abs(signed)
+        # Whole tiles, as the backward product reads them: rows past the end must become 0.
+        losses = simd.spread(0.0, 1, TILE)
+        for i in range(0, count, TILE):
+            signed = simd.load(self.signed_weights, first + i, TILE)
+            score, weight = simd.load(raw, i, TILE), abs(signed)
             margin = simd.where(signed, score, simd.where(weight, -score, 0.0))
             odds = exp(-abs(margin))
             likelier = 1.0 / (1.0 + odds)
