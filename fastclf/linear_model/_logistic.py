@@ -27,6 +27,7 @@ from fastclf_kernels.linear.prediction import class_probabilities
 from fastclf_kernels.linear.solution import Outcome
 from fastclf_kernels.runtime import Array
 from fastclf_kernels.runtime.arrays import dense
+from fastclf_kernels.scoring.counting import class_totals
 
 _ADVICE = {
     Outcome.OUT_OF_ITERATIONS: "it used all of max_iter={max_iter} iterations. Raise max_iter.",
@@ -212,7 +213,7 @@ class LogisticRegression(LinearClassifier):
     def _check_classes(self, data: ClassificationData) -> None:
         present = data.classes
         if data.weights is not None:
-            present = present[np.bincount(data.labels, data.weights, len(present)) > 0]
+            present = present[class_totals(data.labels, data.weights, len(present)) > 0]
         if len(present) < 2:
             raise ValueError(
                 "Logistic regression needs rows of at least 2 classes, "

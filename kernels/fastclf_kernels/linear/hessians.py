@@ -15,7 +15,7 @@ from fastclf_kernels.linear.objective import Objective
 from fastclf_kernels.linear.sampling import sample_rows
 from fastclf_kernels.runtime import Array, sum_spans
 
-FLOP_NS = 0.03  # of a float64 product
+_FLOP_NS = 0.03  # of a float64 product
 _BLOCK_VALUES = 1 << 16
 
 
@@ -45,9 +45,9 @@ def _fix_shifts(matrix: Array, objective: Objective) -> None:
     blocks[terms, held, terms, held] *= 2
 
 
-def row_ns(size: int) -> float:
+def row_ns(size: int, itemsize: int = 8) -> float:
     """The rough cost of adding one row to a matrix of side `size`."""
-    return size * (size * FLOP_NS + 3)
+    return size * (size * (_FLOP_NS * itemsize / 8) + 3)
 
 
 def gram(design: Design, weights: Array, n_sampled: int, dtype: DTypeLike = np.float64) -> Array:

@@ -10,7 +10,7 @@ from fastclf_kernels.runtime import Array, round_up
 from fastclf_kernels.scoring.counting import class_totals
 
 _LEAST_PRIOR = 1e-15  # keeps the intercept of a class with no weight finite
-_SURE = 1e-4
+_SURE = 1e-4  # within this of 1, subtracting a probability from 1 loses four digits or more
 Selection = Array | slice
 ALL = slice(None)
 

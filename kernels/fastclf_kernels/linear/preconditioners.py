@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from fastclf_kernels.linear.hessians import FLOP_NS, Factorisation, gram, row_ns
+from fastclf_kernels.linear.hessians import Factorisation, gram, row_ns
 from fastclf_kernels.linear.losses import ALL
 from fastclf_kernels.linear.moments import N_HEAVY, column_moments, heavy_features
 from fastclf_kernels.linear.objective import Objective, Point
@@ -98,8 +98,7 @@ def gram_blocks_ns(objective: Objective, n_sampled: int) -> float:
     n_terms, n_outputs = objective.shape
     if _is_too_wide(objective):
         return _HEAVY_PASSES * objective.passes.ns + n_outputs * objective.n_rows * row_ns(N_HEAVY)
-    flop_ns = FLOP_NS * objective.design.X.dtype.itemsize / 8
-    one_row_ns = n_terms * (n_terms * flop_ns + 3)
+    one_row_ns = row_ns(n_terms, objective.design.X.dtype.itemsize)
     return float(n_outputs * (100_000 + (min(n_sampled, objective.n_rows) + n_terms) * one_row_ns))
 
 

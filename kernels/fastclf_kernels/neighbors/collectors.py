@@ -4,13 +4,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from fastclf_kernels.runtime import (
-    Array,
-    compiled_methods,
-    inline,
-    int64,
-    uint64,
-)
+from fastclf_kernels.runtime import Array, compiled_methods, inline, int64, uint64
 from fastclf_kernels.sorting import comes_after
 
 NO_ROW = np.iinfo(np.int64).max  # in a slot that is still empty

@@ -89,7 +89,7 @@ def _search_batch(
     origins = _scattered(n_panels) * WIDTH
 
     def pack(start: int, stop: int) -> None:
-        step = _CACHED_BYTES * 4 // (4 * WIDTH * n_features) + 1
+        step = _CACHED_BYTES // (WIDTH * n_features) + 1
         for at in range(start, stop, step):
             part = slice(at, min(at + step, stop))
             moved = np.empty((len(chunk[part]) * WIDTH, n_features), np.float32)
