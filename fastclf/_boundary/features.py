@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
 
@@ -46,6 +47,16 @@ def prediction_features(estimator: Any, X: Any, *, finite: Finite = True) -> Mat
     return X
 
 
+def unnamed_features(estimator: Any, X: Any) -> Matrix:
+    """Like `prediction_features`, but columns may have any names, and values need not be finite."""
+    X = X if _is_clean(X) else _converted(BaseEstimator(), X, reset=True)
+    if X.shape[1] != estimator.n_features_in_:
+        raise ValueError(
+            f"X has {X.shape[1]} features, but {estimator.n_features_in_} were fitted."
+        )
+    return X
+
+
 def require_fitted(estimator: Any) -> None:
     if not estimator.__sklearn_is_fitted__():
         raise NotFittedError(f"This {type(estimator).__name__} is not fitted yet: call fit first.")
@@ -79,19 +90,23 @@ def checked_by_kernel(X: Matrix, finite: Finite = True) -> Iterator[None]:
         raise
 
 
-def real_array(values: Any, name: str) -> Array:
-    """Finite numbers of any shape, in float32 if they were and else in float64."""
+def real_array(values: Any, name: str, finite: Finite = True) -> Array:
+    """Numbers of any shape, in float32 if they were and else in float64."""
+    array = values if _is_clean(values, ndim=1) else _as_floats(values, name)
+    refuse_non_finite(array, name, finite)
+    return array
+
+
+def _as_floats(values: Any, name: str) -> Array:
     if sp.issparse(values):
         raise TypeError(f"{name} must be dense, but it is a sparse matrix.")
     array = np.asarray(unmasked(values, name))
     if array.dtype.kind not in "biufO":
         raise ValueError(f"{name} must hold real numbers, not {array.dtype}.")
     try:
-        array = plain(array, np.float32 if array.dtype.str[1:] == "f4" else np.float64)
+        return plain(array, np.float32 if array.dtype.str[1:] == "f4" else np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must hold real numbers: {error}") from error
-    refuse_non_finite(array, name)
-    return array
 
 
 def unmasked(data: Any, name: str) -> Any:
@@ -107,8 +122,8 @@ def plain(array: Array, dtype: Any = None) -> Array:
     return array if array.flags.aligned else array.copy()
 
 
-def _is_clean(X: Any) -> bool:
-    if type(X) is not np.ndarray or X.ndim != 2 or X.dtype not in FLOATS or X.size == 0:
+def _is_clean(X: Any, ndim: int = 2) -> bool:
+    if type(X) is not np.ndarray or X.ndim != ndim or X.dtype not in FLOATS or X.size == 0:
         return False
     flags = X.flags
     return flags.c_contiguous and flags.aligned

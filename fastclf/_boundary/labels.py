@@ -15,6 +15,8 @@ from fastclf_kernels.scoring.counting import occurring
 
 def label_array(y: Any, name: str = "y") -> Array:
     """Labels as a plain array of bools, numbers, dates or strings, with their values unchanged."""
+    if type(y) is np.ndarray and y.dtype.kind in "biufU" and y.dtype.isnative:
+        return plain(y)
     labels = y.toarray() if sp.issparse(y) else np.asarray(unmasked(y, name))
     if labels.dtype.kind == "T":
         labels = labels.astype(object)

@@ -8,11 +8,12 @@ import scipy.sparse as sp
 from fastclf._boundary.features import real_array
 from fastclf._boundary.labels import label_array
 from fastclf_kernels.runtime import Array, Matrix
+from fastclf_kernels.scoring.indicators import to_flags
 
 
 def outcomes(y: Any, name: str) -> Matrix:
     """A vector of labels, or a boolean matrix (CSR if it was sparse) that indicates many a row."""
-    if sp.issparse(y):
+    if not isinstance(y, np.ndarray) and sp.issparse(y):
         if y.ndim != 2 or y.shape[1] < 2:
             raise TypeError(
                 f"Sparse {name} must be a multilabel indicator, with 2 columns or more."
@@ -24,23 +25,24 @@ def outcomes(y: Any, name: str) -> Matrix:
     if labels.ndim == 1:
         return labels
     values = labels.data if sp.issparse(labels) else labels
-    if values.dtype != bool and not (values.dtype.kind in "iuf" and _is_indicator(values)):
+    kind = values.dtype.kind
+    flags = values if kind == "b" else to_flags(values) if kind in "iuf" else None
+    if flags is None:
         raise ValueError(
             f"{name} has several columns, so it must be a multilabel indicator of 0 and 1: "
             "multiclass-multioutput and continuous targets are not supported."
         )
-    return labels > 0
+    return labels > 0 if sp.issparse(labels) else flags
 
 
-def real_values(values: Any, name: str) -> Array:
-    """A finite float32 or float64 vector or matrix. A single column becomes a vector."""
-    return _squeezed(real_array(values, name), name)
+def real_values(values: Any, name: str, finite: bool = True) -> Array:
+    """A float32 or float64 vector or matrix. A single column becomes a vector."""
+    return _squeezed(real_array(values, name, finite), name)
 
 
 def require_same_length(**arrays: Matrix) -> None:
-    lengths = {name: array.shape[0] for name, array in arrays.items()}
-    if len(set(lengths.values())) > 1:
-        found = " and ".join(f"{name} has {length}" for name, length in lengths.items())
+    if len({array.shape[0] for array in arrays.values()}) > 1:
+        found = " and ".join(f"{name} has {array.shape[0]}" for name, array in arrays.items())
         raise ValueError(f"The inputs have inconsistent numbers of samples: {found}.")
 
 
@@ -50,7 +52,3 @@ def _squeezed(array: Array, name: str) -> Array:
     if array.size == 0:
         raise ValueError(f"{name} is empty, and at least 1 sample is required.")
     return array.reshape(-1) if array.shape[1:] == (1,) else array
-
-
-def _is_indicator(values: Array) -> bool:
-    return bool(((values == 1) | (values == 0)).all() or (np.abs(values) == 1).all())

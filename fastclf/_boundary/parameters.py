@@ -1,7 +1,7 @@
 """Rules for the values of parameters."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
@@ -61,12 +61,20 @@ def _is_integer(value: Any) -> bool:
     return isinstance(value, int | Integral)  # `int` first: the abstract class is slow
 
 
+def _gives_splits(value: Any) -> bool:
+    return not isinstance(value, str) and (hasattr(value, "split") or isinstance(value, Iterable))
+
+
 NONE = Rule(lambda value: value is None, "None")
 BOOLEAN = Rule(lambda value: isinstance(value, bool | np.bool_), "a bool")
+TEXT = Rule(lambda value: isinstance(value, str), "a string")
 CALLABLE = Rule(callable, "a callable")
 DICT = Rule(lambda value: isinstance(value, dict), "a dict")
 CLASS_WEIGHT = DICT | one_of("balanced") | NONE
+VERBOSE = integer(0) | BOOLEAN
 N_JOBS = Rule(lambda value: _is_integer(value) and value != 0, "a non-zero integer") | NONE
+SCORING = TEXT | CALLABLE | NONE
+CV = integer(2) | Rule(_gives_splits, "a splitter, an iterable of (train, test)") | NONE
 RANDOM_STATE = (
     integer(0)
     | Rule(lambda value: isinstance(value, np.random.RandomState), "a RandomState")

@@ -13,15 +13,18 @@ from sklearn.exceptions import UndefinedMetricWarning
 
 from fastclf._boundary.outcomes import require_same_length
 from fastclf._boundary.parameters import NONE, number, one_of
-from fastclf.metrics._comparison import chosen_labels, require_label
+from fastclf.metrics._comparison import require_label
 from fastclf.metrics._scored import Scored, check_scores
 from fastclf_kernels.ranking import curves, sweep
-from fastclf_kernels.ranking.rank import rank
-from fastclf_kernels.runtime import Array
-from fastclf_kernels.scoring.codes import Codes
+from fastclf_kernels.ranking.rank import Ranked
+from fastclf_kernels.runtime import Array, map_tasks
+from fastclf_kernels.scanning import by_column
+from fastclf_kernels.scoring.row_losses import imbalance
 
-BinaryArea = Callable[[Array, Array, Array | None], float]
+BinaryArea = Callable[[Ranked, Ranked], float]
 
+_WORTH_THREADS = 5000  # rows of a column
+_LOOSEST_SUM = 1.001e-5  # of a row of probabilities, from 1
 _AVERAGE = one_of("micro", "macro", "samples", "weighted") | NONE
 _MAX_FPR = number(0, 1, "(]") | NONE
 _MULTI_CLASS = one_of("raise", "ovr", "ovo")
@@ -98,7 +101,9 @@ def roc_auc_score(
         return _averaged(area, scored.truth, scored, average)
     if len(scored.classes) <= 2 and scored.scores[0].size <= 2:
         scored.require_vector()
-        return area(scored.is_of(scored.classes[-1]), scored.scores, scored.weights)
+        return area(
+            *scored.rank(0, scored.is_of(scored.classes[-1]), scored.scores, scored.weights)
+        )
 
     if max_fpr not in (None, 1):
         raise ValueError("max_fpr applies to two classes or to labels, not to many classes.")
@@ -107,7 +112,7 @@ def roc_auc_score(
     if average == "samples" or (multi_class, average) == ("ovo", "micro"):
         raise ValueError(f"average={average!r} has no meaning with multi_class={multi_class!r}.")
     indicator = _one_hot(scored, labels)
-    if not np.allclose(scored.scores @ np.ones(indicator.shape[1]), 1):
+    if imbalance(scored.scores) > _LOOSEST_SUM:
         raise ValueError(
             "For many classes, y_score must be probabilities that sum to 1 in each row."
         )
@@ -142,15 +147,15 @@ def average_precision_score(
     if len(scored.classes) in (1, 2):
         require_label(pos_label, scored.classes)
         scored.require_vector()
-        return _average_precision(scored.is_of(pos_label), scored.scores, scored.weights)
+        is_positive = scored.is_of(pos_label)
+        return _average_precision(*scored.rank(0, is_positive, scored.scores, scored.weights))
     if pos_label != 1:
         raise ValueError("pos_label applies to two classes only: leave it as 1.")
     indicator = scored.truth if isinstance(scored.truth, np.ndarray) else _one_hot(scored, None)
     return _averaged(_average_precision, indicator, scored, average)
 
 
-def _roc_area(is_positive: Array, scores: Array, weights: Array | None, max_fpr: float) -> float:
-    negatives, positives = rank(is_positive, scores, weights)
+def _roc_area(negatives: Ranked, positives: Ranked, max_fpr: float) -> float:
     if not (negatives.total > 0 and positives.total > 0):
         message = "y_true has only one class, so the ROC AUC is undefined."
         warnings.warn(message, UndefinedMetricWarning, stacklevel=3)
@@ -160,8 +165,7 @@ def _roc_area(is_positive: Array, scores: Array, weights: Array | None, max_fpr:
     return curves.partial_roc_area(sweep.curve(negatives, positives), max_fpr)
 
 
-def _average_precision(is_positive: Array, scores: Array, weights: Array | None) -> float:
-    negatives, positives = rank(is_positive, scores, weights)
+def _average_precision(negatives: Ranked, positives: Ranked) -> float:
     if positives.total == 0:
         warnings.warn("y_true has no positives, so the average precision is 0.", stacklevel=3)
         return 0.0
@@ -170,27 +174,16 @@ def _average_precision(is_positive: Array, scores: Array, weights: Array | None)
 
 def _one_hot(scored: Scored, labels: Any) -> Array:
     """A column for each column of the scores, which says what rows are of that class."""
-    assert isinstance(scored.truth, Codes)
-    classes = scored.classes if labels is None else chosen_labels(labels, scored.truth.candidates)
-    if classes != sorted(set(classes)):
-        raise ValueError(f"labels must be unique and in ascending order, unlike {classes}.")
-    if unlisted := sorted(set(scored.classes) - set(classes)):
-        raise ValueError(f"y_true contains labels that `labels` lacks: {unlisted}.")
-    if scored.scores.shape[1:] != (len(classes),):
-        raise ValueError(
-            f"y_score needs a column for each of {len(classes)} classes, "
-            f"but has shape {scored.scores.shape}."
-        )
+    classes = scored.column_classes(labels)
     return np.array([scored.is_of(label) for label in classes]).T
 
 
 def _averaged(area: BinaryArea, indicator: Array, scored: Scored, average: str | None) -> Any:
     scores, weights = scored.scores, scored.weights
-    if indicator.shape != scores.shape:
-        raise ValueError(f"y_true has shape {indicator.shape}, but y_score has {scores.shape}.")
+    scored.require_shape_of(indicator)
     if average == "micro":
         repeated = None if weights is None else weights.repeat(scores.shape[1])
-        return area(indicator.ravel(), scores.ravel(), repeated)
+        return area(*scored.rank(0, indicator.ravel(), scores.ravel(), repeated))
 
     shares = np.ones(scores.shape[1])
     if average == "samples":
@@ -202,21 +195,30 @@ def _averaged(area: BinaryArea, indicator: Array, scored: Scored, average: str |
             warnings.warn("y_true has no positives, so the score is 0.", stacklevel=3)
             return 0.0
     counted = np.flatnonzero(shares)
-    areas = np.array([area(indicator[:, c].copy(), scores[:, c].copy(), weights) for c in counted])
+    flags, columns = by_column(indicator), by_column(scores)
+
+    def of_column(c: int) -> float:
+        return area(*scored.rank(c, flags[c], columns[c], weights))
+
+    mapping = map_tasks if len(scores) > _WORTH_THREADS else map
+    areas = np.array(list(mapping(of_column, counted.tolist())))
     return areas if average is None else float(np.average(areas, weights=shares[counted]))
 
 
 def _one_against_one(area: BinaryArea, indicator: Array, scored: Scored, by_weight: bool) -> float:
     """The mean over pairs of classes that are present, each scored by both of its columns."""
     scores, weights = scored.scores, scored.weights
-    members = [np.flatnonzero(c if weights is None else c & (weights != 0)) for c in indicator.T]
-    present = [c for c, rows in enumerate(members) if len(rows)]
+    members = [np.flatnonzero(column) for column in indicator.T]
+    present = np.flatnonzero(
+        (indicator if weights is None else indicator[weights != 0]).any(axis=0)
+    )
     if len(present) < 2:
-        return area(indicator[:, present[0]].copy(), scores[:, present[0]].copy(), weights)
+        (c,) = present
+        return area(*scored.rank(c, indicator[:, c].copy(), scores[:, c].copy(), weights))
     areas, shares = [], []
     for a, b in itertools.permutations(present, 2):
         rows = np.concatenate([members[a], members[b]])
         pair_weights = None if weights is None else weights[rows]
-        areas.append(area(indicator[rows, a], scores[rows, a], pair_weights))
+        areas.append(area(*scored.rank((a, b), indicator[rows, a], scores[rows, a], pair_weights)))
         shares.append(len(rows) if pair_weights is None else pair_weights.sum())
     return float(np.average(areas, weights=shares if by_weight else None))

@@ -10,6 +10,7 @@ from fastclf._boundary import sample_weights
 from fastclf._boundary.labels import label_array, label_codes
 from fastclf._boundary.outcomes import outcomes, require_same_length
 from fastclf_kernels.runtime import Array, Matrix
+from fastclf_kernels.scoring.codes import Codes
 from fastclf_kernels.scoring.counting import Tally, tally
 
 
@@ -19,6 +20,10 @@ class Indicators(NamedTuple):
     true: Matrix
     predicted: Matrix
     weights: Array | None
+
+    @property
+    def total_weight(self) -> float:
+        return float(self.true.shape[0] if self.weights is None else self.weights.sum())
 
 
 def compare_labels(y_true: Any, y_pred: Any, sample_weight: Any) -> Tally | Indicators:
@@ -35,17 +40,46 @@ def compare_labels(y_true: Any, y_pred: Any, sample_weight: Any) -> Tally | Indi
             true, predicted = sp.csr_array(true), sp.csr_array(predicted)
         return Indicators(true, predicted, weights)
     codes = [label_codes(true, "y_true"), label_codes(predicted, "y_pred")]
-    if len(kinds := {_kind(side.candidates) for side in codes}) > 1:
-        raise ValueError(
-            f"y_true and y_pred are a mix of label types: {' and '.join(sorted(kinds))}."
-        )
-    if (
-        np.result_type(true, predicted).kind == "f"
-        and "f" not in true.dtype.kind + predicted.dtype.kind
-    ):
-        # NumPy would compare signed with unsigned 64-bit integers as floats.
-        codes = [c._replace(candidates=c.candidates.astype(object)) for c in codes]
+    if true.dtype != predicted.dtype or true.dtype == object:
+        codes = _comparable(codes)
     return tally(codes[0], codes[1], weights)
+
+
+def _comparable(sides: list[Codes]) -> list[Codes]:
+    classes = [side.candidates for side in sides]
+    if len(kinds := set(map(_kind, classes))) > 1:
+        found = " and ".join(sorted(kinds))
+        raise ValueError(f"y_true and y_pred are a mix of label types: {found}.")
+    if np.result_type(*classes).kind == "f" and all(side.dtype.kind != "f" for side in classes):
+        # NumPy would compare signed with unsigned 64-bit integers as floats.
+        return [side._replace(candidates=side.candidates.astype(object)) for side in sides]
+    return sides
+
+
+def compare_classes(y_true: Any, y_pred: Any, sample_weight: Any, subject: str) -> Tally:
+    compared = compare_labels(y_true, y_pred, sample_weight)
+    if isinstance(compared, Indicators):
+        raise ValueError(f"{subject} needs one class a row, not a multilabel indicator.")
+    return compared
+
+
+def among_labels(tally: Tally, labels: Any) -> Tally:
+    """The rows whose classes are both in `labels`, if given, with the classes in that order."""
+    if labels is None:
+        return tally
+    shown = chosen_labels(labels, tally.classes)
+    position = places(tally.classes.tolist(), shown)
+    if (position[tally.true] < 0).all():
+        raise ValueError(f"y_true has none of the labels {shown}.")
+    return tally.among(position, len(shown))
+
+
+def as_counts(totals: Array, sample_weight: Any) -> Array:
+    """Totals as integers, if the weights were and no digit has been lost."""
+    if sample_weight is None:
+        return totals.astype(np.int64)
+    is_whole = np.asarray(sample_weight).dtype.kind in "biu" and np.abs(totals).max() <= 2**53
+    return totals.astype(np.int64) if is_whole else totals
 
 
 def chosen_labels(labels: Any, classes: Array) -> list[Any]:
@@ -62,6 +96,24 @@ def places(labels: list[Any], among: list[Any]) -> Array:
     """The position of each label in another list, or -1."""
     place = {label: at for at, label in enumerate(among)}
     return np.array([place.get(label, -1) for label in labels], np.intp)
+
+
+def in_columns(scores: Array, method: str, classes: Array, wanted: Array) -> Array:
+    """What a model's method gave for its `classes`, with a column for each of `wanted`.
+
+    A class that the model never saw gets the lowest score that there is.
+    """
+    if len(classes) == len(wanted):
+        return scores
+    if scores.shape[1:] != (len(classes),):
+        raise ValueError(
+            f"{method} gave shape {scores.shape} for a model of {len(classes)} classes, which "
+            f"cannot be spread over all {len(wanted)}. Use stratified folds."
+        )
+    lowest = 0 if method == "predict_proba" else np.finfo(scores.dtype).min
+    spread = np.full((len(scores), len(wanted)), lowest, scores.dtype)
+    spread[:, places(classes.tolist(), wanted.tolist())] = scores
+    return spread
 
 
 def require_label(pos_label: Any, classes: list[Any]) -> None:

@@ -1,4 +1,4 @@
-"""Accuracy and the confusion matrix."""
+"""Accuracy, error rates and confusion matrices."""
 
 import warnings
 
@@ -6,9 +6,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastclf._boundary.parameters import BOOLEAN, NONE, one_of
-from fastclf.metrics._comparison import Indicators, chosen_labels, compare_labels, places
+from fastclf.metrics._comparison import (
+    Indicators,
+    among_labels,
+    as_counts,
+    compare_classes,
+    compare_labels,
+)
+from fastclf.metrics._margins import margins
 from fastclf_kernels.runtime import Array
-from fastclf_kernels.scoring.counting import indicator_margins
+from fastclf_kernels.scoring.counting import Tally
+from fastclf_kernels.scoring.indicators import label_margins, row_margins
 
 _NORMALIZED_AXES = {"true": 1, "pred": 0, "all": None}
 _NORMALIZE = one_of(*_NORMALIZED_AXES) | NONE
@@ -39,14 +47,73 @@ def accuracy_score(
     0.75
     """
     BOOLEAN.check("accuracy_score", "normalize", normalize)
+    right, wrong = _right_and_wrong(compare_labels(y_true, y_pred, sample_weight))
+    return right / (right + wrong) if normalize else right
+
+
+def zero_one_loss(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    normalize: bool = True,
+    sample_weight: ArrayLike | None = None,
+) -> float:
+    """The share of rows that are predicted wrongly. See `accuracy_score` for parameters.
+
+    Examples
+    --------
+    >>> from fastclf.metrics import zero_one_loss
+    >>> zero_one_loss([0, 1, 2, 2], [0, 1, 1, 0], normalize=False)
+    2.0
+    """
+    BOOLEAN.check("zero_one_loss", "normalize", normalize)
+    right, wrong = _right_and_wrong(compare_labels(y_true, y_pred, sample_weight))
+    return wrong / (right + wrong) if normalize else wrong
+
+
+def error_rate(
+    y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike | None = None
+) -> float:
+    """1 - accuracy. See `accuracy_score` for parameters.
+
+    Examples
+    --------
+    >>> from fastclf.metrics import error_rate
+    >>> error_rate([0, 1, 1, 1], [0, 1, 1, 0])
+    0.25
+    """
+    return zero_one_loss(y_true, y_pred, sample_weight=sample_weight)
+
+
+def hamming_loss(
+    y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike | None = None
+) -> float:
+    """The share of labels that are wrong; with many a row, each counts apart.
+
+    Examples
+    --------
+    >>> from fastclf.metrics import hamming_loss
+    >>> hamming_loss([[1, 0], [1, 1]], [[1, 0], [0, 1]])
+    0.25
+    """
     compared = compare_labels(y_true, y_pred, sample_weight)
     if isinstance(compared, Indicators):
-        right, true, predicted = indicator_margins(*compared, by_row=True)
-        is_right = (right == true) & (right == predicted)
+        right, true, predicted = label_margins(*compared)
+        wrong = float(((true - right) + (predicted - right)).sum())
+        return wrong / len(right) / compared.total_weight
+    right_weight, wrong = _right_and_wrong(compared)
+    return wrong / (right_weight + wrong)
+
+
+def _right_and_wrong(compared: Tally | Indicators) -> tuple[float, float]:
+    """The weight of the rows whose labels are all right, and of the others."""
+    if isinstance(compared, Indicators):
+        right, true, predicted = row_margins(compared.true, compared.predicted)
+        is_wrong = true + predicted != 2 * right
     else:
-        is_right = compared.true == compared.predicted
-    weights = np.ones(len(is_right)) if compared.weights is None else compared.weights
-    return float(weights[is_right].sum()) / (float(weights.sum()) if normalize else 1)
+        is_wrong = compared.true != compared.predicted
+    right_weight, wrong_weight = np.bincount(is_wrong, compared.weights, 2).tolist()
+    return float(right_weight), float(wrong_weight)
 
 
 def confusion_matrix(
@@ -78,20 +145,40 @@ def confusion_matrix(
            [1, 2]])
     """
     _NORMALIZE.check("confusion_matrix", "normalize", normalize)
-    tally = compare_labels(y_true, y_pred, sample_weight)
-    if isinstance(tally, Indicators):
-        raise ValueError("A confusion matrix needs one class a row, not a multilabel indicator.")
-    classes = tally.classes.tolist()
-    shown = classes if labels is None else chosen_labels(labels, tally.classes)
-    position = places(classes, shown)
-    if (position[tally.true] < 0).all():
-        raise ValueError(f"y_true has none of the labels {shown}.")
-    if len(shown) == 1:
+    tally = compare_classes(y_true, y_pred, sample_weight, "A confusion matrix")
+    matrix = among_labels(tally, labels).matrix()
+    if len(matrix) == 1:
         warnings.warn("The matrix has one class only: pass `labels` to show all.", stacklevel=2)
-
-    matrix = tally.matrix(position, len(shown))
     if normalize is not None:
         totals = matrix.sum(axis=_NORMALIZED_AXES[normalize], keepdims=True)
         return np.asarray(matrix / np.where(totals == 0, 1, totals))
-    is_whole = sample_weight is None or np.asarray(sample_weight).dtype.kind in "biu"
-    return matrix.astype(np.int64) if is_whole and np.abs(matrix).max() <= 2**53 else matrix
+    return as_counts(matrix, sample_weight)
+
+
+def multilabel_confusion_matrix(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    labels: ArrayLike | None = None,
+    samplewise: bool = False,
+) -> Array:
+    """A matrix `[[tn, fp], [fn, tp]]` for each label, or for each class against the rest.
+
+    `labels` chooses and orders the classes or columns. `samplewise` gives a matrix for each row of
+    an indicator instead.
+
+    Examples
+    --------
+    >>> from fastclf.metrics import multilabel_confusion_matrix
+    >>> multilabel_confusion_matrix(list("aabc"), list("abbb"), labels=["b"]).tolist()
+    [[[1, 2], [0, 1]]]
+    """
+    BOOLEAN.check("multilabel_confusion_matrix", "samplewise", samplewise)
+    compared = compare_labels(y_true, y_pred, sample_weight)
+    right, true, predicted, total = margins(compared, labels, by_row=samplewise)
+    false_positives, false_negatives = predicted - right, true - right
+    cells = np.array([total - true - false_positives, false_positives, false_negatives, right])
+    if samplewise and compared.weights is not None:
+        cells = cells * compared.weights
+    return as_counts(np.ascontiguousarray(cells.T), sample_weight).reshape(-1, 2, 2)

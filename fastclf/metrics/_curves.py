@@ -1,5 +1,6 @@
 """Curves over every decision threshold. A row is predicted positive if its score >= threshold."""
 
+import functools
 import warnings
 from typing import Any
 
@@ -8,7 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import UndefinedMetricWarning
 
 from fastclf._boundary.parameters import BOOLEAN
-from fastclf.metrics._scored import binary_curve, require_both_classes
+from fastclf.metrics._scored import binary_curve, finite_thresholds, require_both_classes
 from fastclf_kernels.ranking import curves
 from fastclf_kernels.runtime import Array
 
@@ -45,8 +46,9 @@ def confusion_matrix_at_thresholds(
     >>> thresholds, tps, fps
     (array([0.9, 0.2]), array([1., 2.]), array([0., 1.]))
     """
-    thresholds, fps, tps = binary_curve(y_true, y_score, pos_label, sample_weight)
-    return fps[-1] - fps, fps, tps[-1] - tps, tps, thresholds
+    curve = binary_curve(y_true, y_score, pos_label, sample_weight)
+    fps, tps = curve.false_positives[1:], curve.true_positives[1:]
+    return fps[-1] - fps, fps, tps[-1] - tps, tps, finite_thresholds(curve)
 
 
 def roc_curve(
@@ -69,14 +71,13 @@ def roc_curve(
     (array([0., 0., 1.]), array([0. , 0.5, 1. ]), array([inf, 0.9, 0.2]))
     """
     BOOLEAN.check("roc_curve", "drop_intermediate", drop_intermediate)
-    curve = binary_curve(y_true, y_score, pos_label, sample_weight)
-    curve = curves.without_even_steps(curve) if drop_intermediate else curve
-    thresholds, fps, tps = curves.from_origin(curve)
+    thin = curves.without_even_steps if drop_intermediate else None
+    thresholds, fps, tps = binary_curve(y_true, y_score, pos_label, sample_weight, thin)
     for counts, kind, rate in (fps, "negative", "false"), (tps, "positive", "true"):
         if counts[-1] <= 0:
             message = f"y_true has no {kind}s, so the {rate} positive rate is NaN."
             warnings.warn(message, UndefinedMetricWarning, stacklevel=2)
-    return curves.rate(fps), curves.rate(tps), thresholds
+    return curves.rate(fps), curves.rate(tps), thresholds.astype(np.float64, copy=False)
 
 
 def precision_recall_curve(
@@ -99,14 +100,14 @@ def precision_recall_curve(
     (array([0.5, 1. , 1. ]), array([1. , 0.5, 0. ]), array([0.2, 0.9]))
     """
     BOOLEAN.check("precision_recall_curve", "drop_intermediate", drop_intermediate)
-    curve = binary_curve(y_true, y_score, pos_label, sample_weight)
-    curve = curves.without_flat_runs(curve) if drop_intermediate else curve
-    recall = curves.rate(curve.true_positives)
-    if curve.true_positives[-1] == 0:
+    thin = functools.partial(curves.without_flat_runs, n_fixed=2) if drop_intermediate else None
+    curve = binary_curve(y_true, y_score, pos_label, sample_weight, thin)
+    has_positives = curve.true_positives[-1] != 0
+    precision, recall = curves.precision(curve), curves.rate(curve.true_positives)
+    if not has_positives:
         warnings.warn("y_true has no positives, so recall counts as 1.", stacklevel=2)
-        recall[:] = 1
-    precision = curves.precision(curve)
-    return np.append(precision[::-1], 1.0), np.append(recall[::-1], 0.0), curve.thresholds[::-1]
+        recall[0], recall[1:] = 0, 1
+    return precision[::-1], recall[::-1], finite_thresholds(curve)[::-1]
 
 
 def det_curve(
@@ -127,7 +128,8 @@ def det_curve(
     (array([1., 0.]), array([0. , 0.5]), array([0.2, 0.9]))
     """
     BOOLEAN.check("det_curve", "drop_intermediate", drop_intermediate)
-    curve = binary_curve(y_true, y_score, pos_label, sample_weight)
+    thin = functools.partial(curves.without_flat_runs, n_fixed=1) if drop_intermediate else None
+    curve = binary_curve(y_true, y_score, pos_label, sample_weight, thin)
     require_both_classes(curve, "A detection error tradeoff curve")
-    curve = curves.from_origin(curve)
-    return curves.error_tradeoff(curves.without_flat_runs(curve) if drop_intermediate else curve)
+    fpr, fnr, thresholds = curves.error_tradeoff(curve)
+    return fpr, fnr, thresholds.astype(np.float64, copy=False)

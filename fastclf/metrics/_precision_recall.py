@@ -1,35 +1,16 @@
-"""Precision, recall and F1, under every kind of average."""
+"""Precision, recall and their kin, under every kind of average."""
 
-import math
-import warnings
+from collections.abc import Collection
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.exceptions import UndefinedMetricWarning
 
-from fastclf._boundary.parameters import NONE, Rule, number, one_of
-from fastclf.metrics._comparison import (
-    Indicators,
-    chosen_labels,
-    compare_labels,
-    places,
-    require_label,
-)
+from fastclf._boundary.parameters import number
+from fastclf.metrics._comparison import as_counts, compare_labels
+from fastclf.metrics._ratios import JACCARD, PRECISION, RECALL, SPECIFICITY, averaging, f_beta
 from fastclf_kernels.runtime import Array
-from fastclf_kernels.scoring.counting import Tally, indicator_margins
 
-_AVERAGE = one_of("binary", "micro", "macro", "weighted", "samples") | NONE
-_ZERO_DIVISION = one_of("warn") | Rule(
-    lambda value: (number(0, 1, "[]").accepts(value) and value in (0, 1)) or value != value,
-    "0, 1 or NaN",
-)
-# Each score is the right weight over a blend of the true and the predicted weight.
-_SCORES = {
-    "precision_score": (0.0, "Precision", "no predicted"),
-    "recall_score": (1.0, "Recall", "no true"),
-    "f1_score": (0.5, "F-score", "no true nor predicted"),
-}
+_BETA = number(0, ends="[]")
 
 
 def precision_score(
@@ -51,7 +32,9 @@ def precision_score(
     0.5
     """
     compared = compare_labels(y_true, y_pred, sample_weight)
-    return _score("precision_score", compared, labels, pos_label, average, zero_division)
+    return averaging("precision_score", compared, labels, pos_label, average, zero_division).of(
+        PRECISION
+    )
 
 
 def recall_score(
@@ -73,7 +56,7 @@ def recall_score(
     array([0.5, 1. ])
     """
     compared = compare_labels(y_true, y_pred, sample_weight)
-    return _score("recall_score", compared, labels, pos_label, average, zero_division)
+    return averaging("recall_score", compared, labels, pos_label, average, zero_division).of(RECALL)
 
 
 def f1_score(
@@ -115,78 +98,140 @@ def f1_score(
     0.4
     """
     compared = compare_labels(y_true, y_pred, sample_weight)
-    return _score("f1_score", compared, labels, pos_label, average, zero_division)
+    return averaging("f1_score", compared, labels, pos_label, average, zero_division).of(f_beta(1))
 
 
-def _score(
-    name: str,
-    compared: Tally | Indicators,
-    labels: Any,
-    pos_label: Any,
-    average: str | None,
-    zero_division: Any,
+def fbeta_score(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    beta: float,
+    labels: ArrayLike | None = None,
+    pos_label: Any = 1,
+    average: str | None = "binary",
+    sample_weight: ArrayLike | None = None,
+    zero_division: str | float = "warn",
 ) -> Any:
-    _AVERAGE.check(name, "average", average)
-    _ZERO_DIVISION.check(name, "zero_division", zero_division)
-    if average != "binary" and pos_label not in (None, 1):
-        message = f"pos_label={pos_label!r} is ignored with average={average!r}: use `labels`."
-        warnings.warn(message, stacklevel=3)
-    if isinstance(compared, Indicators):
-        margins = _indicator_margins(compared, labels, average)
-    else:
-        margins = _class_margins(compared, labels, pos_label, average)
+    """A harmonic mean in which recall matters `beta` times as much as precision. See `f1_score`.
 
-    recall_share, title, lack = _SCORES[name]
-    right, true, predicted = margins.sum(axis=1, keepdims=True) if average == "micro" else margins
-    blend = recall_share * true + (1 - recall_share) * predicted
-    fallback = 0.0 if zero_division == "warn" else zero_division
-    scores = np.divide(right, blend, out=np.full(len(blend), float(fallback)), where=blend != 0)
-    if zero_division == "warn" and not blend.all():
-        where = f"in samples with {lack} labels" if average == "samples" else f"for {lack} samples"
-        message = f"{title} is 0 / 0 {where}, and counts as 0. Choose with `zero_division`."
-        warnings.warn(message, UndefinedMetricWarning, stacklevel=3)
-    if average is None:
-        return scores
-    return _mean(scores, {"weighted": true, "samples": compared.weights}.get(average))
+    Examples
+    --------
+    >>> from fastclf.metrics import fbeta_score
+    >>> fbeta_score([0, 1, 1, 1, 0], [1, 1, 0, 0, 0], beta=0)
+    0.5
+    """
+    _BETA.check("fbeta_score", "beta", beta)
+    compared = compare_labels(y_true, y_pred, sample_weight)
+    return averaging("fbeta_score", compared, labels, pos_label, average, zero_division).of(
+        f_beta(beta)
+    )
 
 
-def _class_margins(tally: Tally, labels: Any, pos_label: Any, average: str | None) -> Array:
-    classes = tally.classes.tolist()
-    if average == "samples":
-        raise ValueError("average='samples' needs multilabel targets. Try accuracy_score.")
-    if average == "binary":
-        if len(classes) > 2:
-            raise ValueError(_not_binary("multiclass"))
-        require_label(pos_label, classes)
-    elif labels is None:
-        return tally.margins()
-    chosen = [pos_label] if average == "binary" else chosen_labels(labels, tally.classes)
-    # A label that never occurs has place -1, where there are zeros.
-    return np.hstack([tally.margins(), np.zeros((3, 1))])[:, places(chosen, classes)]
+def jaccard_score(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    labels: ArrayLike | None = None,
+    pos_label: Any = 1,
+    average: str | None = "binary",
+    sample_weight: ArrayLike | None = None,
+    zero_division: str | float = "warn",
+) -> Any:
+    """The share of the rows that are of a class, or predicted as it, that are both. See `f1_score`.
+
+    Examples
+    --------
+    >>> from fastclf.metrics import jaccard_score
+    >>> jaccard_score([0, 1, 1, 1, 0], [1, 1, 0, 0, 0])
+    0.25
+    """
+    compared = compare_labels(y_true, y_pred, sample_weight)
+    return averaging("jaccard_score", compared, labels, pos_label, average, zero_division).of(
+        JACCARD
+    )
 
 
-def _indicator_margins(indicators: Indicators, labels: Any, average: str | None) -> Array:
-    if average == "binary":
-        raise ValueError(_not_binary("multilabel"))
-    true, predicted, weights = indicators
-    if labels is not None:
-        numbers = np.arange(true.shape[1])
-        columns = places(chosen_labels(labels, numbers), numbers.tolist())
-        if columns.min() < 0:
-            raise ValueError(f"labels must be column numbers from 0 to {true.shape[1] - 1}.")
-        true, predicted = true[:, columns], predicted[:, columns]
-    return indicator_margins(true, predicted, weights, by_row=average == "samples")
+def sensitivity_score(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    labels: ArrayLike | None = None,
+    pos_label: Any = 1,
+    average: str | None = "binary",
+    sample_weight: ArrayLike | None = None,
+    zero_division: str | float = "warn",
+) -> Any:
+    """The true positive rate, which is another name for recall. See `f1_score` for parameters.
+
+    Examples
+    --------
+    >>> from fastclf.metrics import sensitivity_score
+    >>> sensitivity_score([1, 1, 1, 1, 0], [1, 1, 1, 0, 0])
+    0.75
+    """
+    compared = compare_labels(y_true, y_pred, sample_weight)
+    return averaging("sensitivity_score", compared, labels, pos_label, average, zero_division).of(
+        RECALL
+    )
 
 
-def _not_binary(kind: str) -> str:
-    return f"The default average='binary' cannot score {kind} labels. Try average='macro'."
+def specificity_score(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    labels: ArrayLike | None = None,
+    pos_label: Any = 1,
+    average: str | None = "binary",
+    sample_weight: ArrayLike | None = None,
+    zero_division: str | float = "warn",
+) -> Any:
+    """The true negative rate: the share of other classes' rows that are not predicted as a class.
+
+    See `f1_score` for parameters.
+
+    Examples
+    --------
+    >>> from fastclf.metrics import specificity_score
+    >>> specificity_score([0, 0, 0, 0, 1], [0, 0, 0, 1, 1])
+    0.75
+    """
+    compared = compare_labels(y_true, y_pred, sample_weight)
+    return averaging("specificity_score", compared, labels, pos_label, average, zero_division).of(
+        SPECIFICITY
+    )
 
 
-def _mean(scores: Array, weights: Array | None) -> float:
-    """The mean of the scores that are not NaN; a plain one if they have no weight."""
-    known = ~np.isnan(scores)
-    if not known.any():
-        return math.nan
-    if weights is None or not weights[known].sum():
-        return float(scores[known].mean())
-    return float((scores[known] * weights[known]).sum() / weights[known].sum())
+def precision_recall_fscore_support(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    beta: float = 1.0,
+    labels: ArrayLike | None = None,
+    pos_label: Any = 1,
+    average: str | None = None,
+    warn_for: Collection[str] = ("precision", "recall", "f-score"),
+    sample_weight: ArrayLike | None = None,
+    zero_division: str | float = "warn",
+) -> tuple[Any, Any, Any, Array | None]:
+    """Precision, recall, F-beta and each class's true weight, from one count.
+
+    The last is None under an average. `warn_for` names the scores that warn of 0 / 0. For the other
+    parameters see `f1_score` and `fbeta_score`.
+
+    Examples
+    --------
+    >>> from fastclf.metrics import precision_recall_fscore_support
+    >>> precision_recall_fscore_support([0, 1, 1, 1, 0], [1, 1, 0, 0, 0], average="micro")
+    (0.4, 0.4, 0.4, None)
+    """
+    name = "precision_recall_fscore_support"
+    _BETA.check(name, "beta", beta)
+    compared = compare_labels(y_true, y_pred, sample_weight)
+    scores = averaging(name, compared, labels, pos_label, average, zero_division)
+    support = None if average else as_counts(scores.margins.true, sample_weight)
+    return (
+        scores.of(PRECISION, "precision" in warn_for),
+        scores.of(RECALL, "recall" in warn_for),
+        scores.of(f_beta(beta), "f-score" in warn_for),
+        support,
+    )

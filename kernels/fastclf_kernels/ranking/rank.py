@@ -1,5 +1,6 @@
 """Splitting scores by class, and sorting each class on all threads."""
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -27,9 +28,6 @@ def rank(is_positive: Array, scores: Array, weights: Array | None) -> tuple[Rank
         classes = _by_class(is_positive, scores)
         _sort(classes)
         return Ranked(classes[0], None), Ranked(classes[1], None)
-    if not weights.all():
-        kept = weights != 0
-        is_positive, scores, weights = is_positive[kept], scores[kept], weights[kept]
     pairs = list(zip(_by_class(is_positive, scores), _by_class(is_positive, weights), strict=True))
     mapping = map_tasks if len(scores) > _SHORTEST_PIECE else map
     negatives, positives = mapping(_rank_weighted, pairs)
@@ -38,14 +36,44 @@ def rank(is_positive: Array, scores: Array, weights: Array | None) -> tuple[Rank
 
 def _rank_weighted(pair: tuple[Array, Array]) -> Ranked:
     scores, weights = pair
-    order, weight_from = scores.argsort(), np.zeros(len(scores) + 1)
-    np.cumsum(weights[order[::-1]], out=weight_from[-2::-1])
-    return Ranked(scores[order], weight_from)
+    order = scores.argsort()
+    return Ordering(order, scores[order]).weighted(weights)
+
+
+class Ordering(NamedTuple):
+    """One class's rows by rising score, kept so that other weights need no sorting."""
+
+    rows: Array
+    scores: Array
+
+    def weighted(self, weights: Array) -> Ranked:
+        scores, weight_from = np.empty_like(self.scores), np.empty(len(self.rows) + 1)
+        first = _accumulate(self.rows, self.scores, weights, scores, weight_from)
+        return Ranked(scores[first:], weight_from[first:])
+
+
+def orderings(is_positive: Array, scores: Array) -> list[Ordering]:
+    """Of the negatives, and of the positives."""
+    order = scores.argsort()
+    return [Ordering(rows, scores[rows]) for rows in _by_class(is_positive[order], order)]
+
+
+@kernel
+def _accumulate(rows: Array, scores: Array, weights: Array, kept: Array, weight_from: Array) -> int:
+    """Fill the outputs from their ends, without the rows of weight 0. Returns where they start."""
+    first, total = len(rows), 0.0
+    weight_from[first] = total
+    for at in range(len(rows) - 1, -1, -1):
+        weight = weights[uint64(rows[uint64(at)])]
+        total += weight
+        kept[uint64(first - 1)], weight_from[uint64(first - 1)] = scores[uint64(at)], total
+        first -= weight != 0
+    return first
 
 
 def _by_class(is_positive: Array, values: Array) -> list[Array]:
-    parts = spans(len(values), 2.0)
-    before = np.cumsum([0] + [np.count_nonzero(is_positive[a:b]) for a, b in parts]).tolist()
+    parts = spans(len(values), 2.0, most=8)
+    before = [0, *itertools.accumulate(int(np.count_nonzero(is_positive[a:b])) for a, b in parts)]
     n_negative, result = len(values) - before[-1], np.empty_like(values)
 
     def task(at: int) -> None:

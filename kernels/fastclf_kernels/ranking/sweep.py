@@ -13,7 +13,10 @@ from fastclf_kernels.runtime.threads import spans
 
 
 class Curve(NamedTuple):
-    """The weight of each class that scores at least each threshold. Thresholds fall."""
+    """The weight of each class that scores at least each threshold.
+
+    Thresholds fall from infinity, at which nothing is predicted positive.
+    """
 
     thresholds: Array
     false_positives: Array
@@ -29,8 +32,13 @@ class Areas(NamedTuple):
 
 def areas(negatives: Ranked, positives: Ranked) -> Areas:
     # Scaling by a power of two keeps products of weights in range, and sums of counts exact.
-    unit = float(unit_scale(negatives.total + positives.total))
-    _, roc, precision = map(math.fsum, zip(*_run(negatives, positives, unit, None), strict=True))
+    unit = (
+        1.0
+        if positives.weight_from is None
+        else float(unit_scale(negatives.total + positives.total))
+    )
+    parts = _run(negatives, positives, _cuts(negatives, positives), unit, None)
+    _, roc, precision = map(math.fsum, zip(*parts, strict=True))
     pairs = (negatives.total * unit) * (positives.total * unit)
     return Areas(
         roc / 2 / pairs if pairs else math.nan,
@@ -39,20 +47,25 @@ def areas(negatives: Ranked, positives: Ranked) -> Areas:
 
 
 def curve(negatives: Ranked, positives: Ranked) -> Curve:
-    size = len(negatives.scores) + len(positives.scores)
+    size, cuts = 1 + len(negatives.scores) + len(positives.scores), _cuts(negatives, positives)
     slots = Curve(np.empty(size, positives.scores.dtype), np.empty(size), np.empty(size))
-    starts = [size - n_below[0] - n_below[1] for n_below in _cuts(negatives, positives)]
-    counts = [count for count, _, _ in _run(negatives, positives, 1.0, slots)]
-    if sum(counts) == size:
+    slots.thresholds[0], slots.false_positives[0], slots.true_positives[0] = np.inf, 0, 0
+    counts = [count for count, _, _ in _run(negatives, positives, cuts, 1.0, slots)]
+    if 1 + sum(counts) == size:
         return slots
-    filled = [slice(start, start + count) for start, count in zip(starts, counts, strict=False)]
+    starts = [size - sum(n_below) for n_below in cuts]
+    filled = [slice(1), *(slice(at, at + count) for at, count in zip(starts, counts, strict=False))]
     return Curve(*(np.concatenate([column[part] for part in filled]) for column in slots))
 
 
 def _run(
-    negatives: Ranked, positives: Ranked, unit: float, slots: Curve | None
+    negatives: Ranked,
+    positives: Ranked,
+    cuts: list[tuple[int, int]],
+    unit: float,
+    slots: Curve | None,
 ) -> list[tuple[int, float, float]]:
-    stretches = list(itertools.pairwise(_cuts(negatives, positives)))
+    stretches = list(itertools.pairwise(cuts))
     return map_tasks(lambda ends: _sweep(negatives, positives, *ends, unit, slots), stretches)
 
 
@@ -60,8 +73,8 @@ def _cuts(negatives: Ranked, positives: Ranked) -> list[tuple[int, int]]:
     """Positions in both classes, from the top down, that part no equal scores."""
     sides = negatives.scores, positives.scores
     longer = max(sides, key=len)
-    levels = longer[[start for start, _ in spans(len(longer), 8.0)[:0:-1]]]
-    inner = zip(*(side.searchsorted(levels).tolist() for side in sides), strict=True)
+    levels = [longer[start] for start, _ in spans(len(longer), 8.0, most=8)[:0:-1]]
+    inner = [(int(sides[0].searchsorted(at)), int(sides[1].searchsorted(at))) for at in levels]
     return [(len(sides[0]), len(sides[1])), *inner, (0, 0)]
 
 
@@ -76,11 +89,11 @@ def _sweep(
 ) -> tuple[int, float, float]:
     """Pass the scores between two cuts, without a branch on them.
 
-    Returns the number of thresholds, twice the ROC area in units squared, and the area under
-    precision against true positives.
+    Returns the number of thresholds and, unless it fills `slots`, twice the ROC area in units
+    squared and the area under precision against true positives.
     """
     i, j = top
-    at = first = len(negatives.scores) - i + len(positives.scores) - j
+    at = first = 1 + len(negatives.scores) - i + len(positives.scores) - j
     fp = _weight_from(negatives.scores, negatives.weight_from, i)
     tp = _weight_from(positives.scores, positives.weight_from, j)
     negative, positive = _below(negatives.scores, i), _below(positives.scores, j)
@@ -92,14 +105,14 @@ def _sweep(
         is_last_tie = max(negative, positive) < threshold
         new_fp = _weight_from(negatives.scores, negatives.weight_from, i) if is_last_tie else fp
         new_tp = _weight_from(positives.scores, positives.weight_from, j) if is_last_tie else tp
-        roc_area += ((new_fp - fp) * unit) * ((new_tp + tp) * unit)
-        predicted = new_tp + new_fp
-        precision_area += (new_tp - tp) * (new_tp / (predicted + (predicted == 0)))
-        fp, tp = new_fp, new_tp
-        if slots is not None:
-            slots.thresholds[at], slots.false_positives[at] = threshold + 0.0, fp
-            slots.true_positives[at] = tp
-        at += is_last_tie
+        if slots is None:
+            roc_area += ((new_fp - fp) * unit) * ((new_tp + tp) * unit)
+            predicted = new_tp + new_fp
+            precision_area += (new_tp - tp) * (new_tp / (predicted + (predicted == 0)))
+        else:
+            slots.thresholds[uint64(at)] = threshold + 0.0
+            slots.false_positives[uint64(at)], slots.true_positives[uint64(at)] = new_fp, new_tp
+        fp, tp, at = new_fp, new_tp, at + is_last_tie
     return at - first, roc_area, precision_area
 
 

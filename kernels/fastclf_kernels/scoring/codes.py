@@ -4,11 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastclf_kernels.runtime import Array, map_spans
+from fastclf_kernels.runtime import Array, int64, kernel, map_spans, uint64
 
-_FEW_LABELS = 1000  # sorting these is quicker than any pass
-_WIDEST_RANGE = 256  # integers that span no more than this serve as their own codes
-_SAMPLE = 512
+_FEW_LABELS = 1000  # sorting these is quicker than any pass, and needs no compiling
+_WIDEST_RANGE = 4096  # integers that span no more than this serve as their own codes
+_SLOT_BITS = 14  # of the hash table, which may fill to a quarter
+_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
 
 
 class Codes(NamedTuple):
@@ -20,7 +21,9 @@ class Codes(NamedTuple):
     all_occur: bool = True
 
     def positions(self, dtype: type = np.intp) -> Array:
-        """Each label's position among the candidates."""
+        """Each label's position among the candidates. It may be `values` itself."""
+        if self.offset == 0 and self.values.dtype == dtype:
+            return self.values
         positions: Array = np.empty(len(self.values), dtype)
 
         def task(start: int, stop: int) -> None:
@@ -34,23 +37,25 @@ class Codes(NamedTuple):
 def to_codes(labels: Array) -> Codes:
     """Code a contiguous, non-empty vector of labels that can be ordered, and holds no NaN."""
     if labels.dtype == object:
-        return _by_hashing(labels)
-    if len(labels) <= _FEW_LABELS:
-        return _by_lookup(labels, np.unique(labels))
+        return _by_dictionary(labels)
     if labels.dtype.kind in "biuf" and (codes := _by_value(labels)):
         return codes
-    return _by_lookup(labels, np.unique(labels[:: len(labels) // _SAMPLE]))
+    if len(labels) > _FEW_LABELS and (codes := _by_bits(labels)):
+        return codes
+    classes = np.unique(labels)
+    return Codes(classes.searchsorted(labels).astype(np.int32), 0, classes)
 
 
 def _by_value(labels: Array) -> Codes | None:
     """Whole numbers in a narrow range, which need no copy unless they are floats."""
-    ranges = map_spans(
-        lambda a, b: (labels[a:b].min(), labels[a:b].max()), len(labels), 0.6, most=256
-    )
-    low, high = int(np.min(ranges)), int(np.max(ranges))
-    if high - low >= _WIDEST_RANGE or max(-low, high) >= 2**15:
-        return None
     values = labels.view(np.int8) if labels.dtype == bool else labels
+    if len(labels) <= _FEW_LABELS:
+        low, high = int(values[values.argmin()]), int(values[values.argmax()])
+    else:
+        ranges = map_spans(lambda a, b: (values[a:b].min(), values[a:b].max()), len(values), 0.6)
+        low, high = int(min(low for low, _ in ranges)), int(max(high for _, high in ranges))
+    if high - low >= min(_WIDEST_RANGE, len(labels)) or max(-low, high) >= 2**15:
+        return None
     if labels.dtype.kind == "f":
         values = np.empty(len(labels), np.int16)
 
@@ -63,20 +68,60 @@ def _by_value(labels: Array) -> Codes | None:
     return Codes(values, low, np.arange(low, high + 1).astype(labels.dtype), high - low <= 1)
 
 
-def _by_lookup(labels: Array, known: Array) -> Codes:
-    """Search among the classes that a sample shows, and again if it missed any."""
+def _by_bits(labels: Array) -> Codes | None:
+    """Hash the labels' bytes, and sort one of each kind. None if there are thousands of kinds."""
+    word = next(size for size in (8, 4, 2, 1) if labels.itemsize % size == 0)
+    words = labels.view(f"u{word}").reshape(len(labels), -1)
     values = np.empty(len(labels), np.int32)
 
-    def strangers(start: int, stop: int) -> Array:
-        part = labels[start:stop]
-        values[start:stop] = at = np.searchsorted(known[:-1], part)
-        return np.asarray(part[known[at] != part])
+    def number(start: int, stop: int) -> tuple[slice, Array] | None:
+        part, slots = slice(start, stop), np.full(1 << _SLOT_BITS, -1, np.int32)
+        firsts = np.empty(len(slots) // 4, np.intp)
+        count = _number_rows(words[part], slots, firsts, values[part])
+        return (part, labels[part][firsts[:count]]) if count else None
 
-    missed = np.concatenate(map_spans(strangers, len(labels), 20.0, most=256))
-    return _by_lookup(labels, np.union1d(known, missed)) if len(missed) else Codes(values, 0, known)
+    numbered = map_spans(number, len(labels), 3.0 + 2 * words.shape[1], most=8)
+    parts = list(filter(None, numbered))
+    if len(parts) < len(numbered):
+        return None
+    classes = np.unique(np.concatenate([kinds for _, kinds in parts]))
+    for part, kinds in parts:
+        _renumber(values[part], classes.searchsorted(kinds))
+    return Codes(values, 0, classes)
 
 
-def _by_hashing(labels: Array) -> Codes:
+@kernel
+def _number_rows(words: Array, slots: Array, firsts: Array, numbers: Array) -> int:
+    """Number the distinct rows as they appear. Returns how many, or 0 if `firsts` is too short."""
+    count = 0
+    for i in range(len(words)):
+        digest = uint64(0)
+        for j in range(words.shape[1]):
+            digest = (digest ^ (digest >> uint64(32)) ^ words[i, j]) * _SCRAMBLE
+        slot = int64(digest >> uint64(64 - _SLOT_BITS))
+        while slots[slot] >= 0:
+            first, difference = uint64(firsts[slots[slot]]), uint64(0)
+            for j in range(words.shape[1]):
+                difference |= words[i, j] ^ words[first, j]
+            if not difference:
+                break
+            slot = (slot + 1) & (len(slots) - 1)
+        if slots[slot] < 0:
+            if count == len(firsts):
+                return 0
+            slots[slot], firsts[count] = count, i
+            count += 1
+        numbers[i] = slots[slot]
+    return count
+
+
+@kernel
+def _renumber(numbers: Array, replacements: Array) -> None:
+    for i in range(len(numbers)):
+        numbers[i] = replacements[uint64(numbers[i])]
+
+
+def _by_dictionary(labels: Array) -> Codes:
     items: list[Any] = labels.tolist()
     position = {label: at for at, label in enumerate(sorted(set(items)))}
     values = np.fromiter(map(position.__getitem__, items), np.int32, len(items))

@@ -7,9 +7,9 @@ import numpy as np
 from fastclf_kernels.runtime import Array, int64, kernel, sum_spans, uint64
 from fastclf_kernels.scoring.codes import Codes
 
-_LARGEST_TABLE = 1 << 16
-_FEW_LABELS = 100_000  # NumPy counts these about as fast, and needs no compiling
-_COPIES = 4  # of the table, so that a run of equal labels need not wait on one counter
+_SMALL_TABLE = 1024  # cells; a larger one must be small beside the data
+_FEW_LABELS = 20_000  # NumPy counts these about as fast, and needs no compiling
+_COPIES = 4  # of a small table, so that a run of equal labels need not wait on one counter
 
 
 class Tally(NamedTuple):
@@ -20,66 +20,83 @@ class Tally(NamedTuple):
     predicted: Array
     weights: Array
 
-    def matrix(self, position: Array, size: int) -> Array:
-        """The confusion matrix, with class `c` at `position[c]`, or left out if that is -1."""
+    def among(self, position: Array, size: int) -> "Tally":
+        """Class `c` becomes class `position[c]` of `size`, or loses its weight if that is -1."""
         rows, columns = position[self.true], position[self.predicted]
-        kept = (rows >= 0) & (columns >= 0)
-        cells = np.bincount((rows * size + columns)[kept], self.weights[kept], size * size)
-        return cells.reshape(size, size).astype(np.float64, copy=False)
+        weights = self.weights * ((rows | columns) >= 0)
+        return Tally(np.arange(size), np.maximum(rows, 0), np.maximum(columns, 0), weights)
+
+    def matrix(self) -> Array:
+        size = len(self.classes)
+        cells = np.bincount(self.true * size + self.predicted, self.weights, size * size)
+        return cells.reshape(size, size)
 
     def margins(self) -> Array:
         """For each class: the weight that is rightly, truly and predictedly of it."""
-        size, is_right = len(self.classes), self.true == self.predicted
-        right = np.bincount(self.true[is_right], self.weights[is_right], size)
-        true, predicted = (np.bincount(side, self.weights, size) for side in self[1:3])
-        return np.array([right, true, predicted])
+        size, (_, true, predicted, weights) = len(self.classes), self
+        right = np.bincount(true, weights * (true == predicted), size)
+        return np.array(
+            [right, np.bincount(true, weights, size), np.bincount(predicted, weights, size)]
+        )
 
 
 def occurring(codes: Codes) -> Array:
     """The positions of the candidates that occur."""
     if codes.all_occur:
         return np.arange(len(codes.candidates))
-    return np.flatnonzero(_table(codes, None, None))
+    return _table(codes, None, None).nonzero()[0]
 
 
 def class_totals(labels: Array, weights: Array | None, n_classes: int) -> Array:
     """The weight of each class, for labels in `range(n_classes)`."""
-    if len(labels) < _FEW_LABELS:
-        return np.bincount(labels, weights, n_classes).astype(np.float64)
     return _table(Codes(labels, 0, np.arange(n_classes)), None, weights)
 
 
 def tally(true: Codes, predicted: Codes, weights: Array | None) -> Tally:
     """A class that occurs only with weight 0 is still one of the classes."""
     width = len(predicted.candidates)
-    if len(true.candidates) * width > min(_LARGEST_TABLE, len(true.values) // 256):
+    if len(true.candidates) * width > max(_SMALL_TABLE, len(true.values)):
         rows, columns = true.positions(), predicted.positions()
         weights = np.ones(len(rows)) if weights is None else weights
         seen = true.candidates[occurring(true)], predicted.candidates[occurring(predicted)]
     else:
-        counts = _table(true, predicted, None)
-        cells = np.flatnonzero(counts)
-        weights = (counts if weights is None else _table(true, predicted, weights))[cells]
-        rows, columns = np.divmod(cells, width)
+        totals = _table(true, predicted, weights)
+        shows_all = weights is None or (totals.all() and true.all_occur and predicted.all_occur)
+        cells = (totals if shows_all else _table(true, predicted, None)).nonzero()[0]
+        (rows, columns), weights = np.divmod(cells, width), totals[cells]
         seen = true.candidates[rows], predicted.candidates[columns]
-    classes = np.union1d(*seen)
-    true_at, predicted_at = (np.searchsorted(classes, c.candidates) for c in (true, predicted))
+    classes = _distinct(np.concatenate(seen))
+    true_at, predicted_at = map(classes.searchsorted, (true.candidates, predicted.candidates))
     return Tally(classes, true_at[rows], predicted_at[columns], weights)
+
+
+def _distinct(values: Array) -> Array:
+    """Sorts in place. `np.unique` takes several times as long on a few values."""
+    values.sort()
+    is_new = np.empty(len(values), bool)
+    is_new[0], is_new[1:] = True, values[1:] != values[:-1]
+    return values[is_new]
 
 
 def _table(first: Codes, second: Codes | None, weights: Array | None) -> Array:
     """The weight of each pair of candidates, flat."""
-    width = 1 if second is None else len(second.candidates)
+    n_rows, width = len(first.values), 1 if second is None else len(second.candidates)
     size = len(first.candidates) * width
+    if n_rows < _FEW_LABELS:
+        cells = (
+            first.positions() if second is None else first.positions() * width + second.positions()
+        )
+        return np.bincount(cells, weights, size).astype(np.float64, copy=False)
+
     offset = first.offset * width + (0 if second is None else second.offset)
     others = None if second is None else second.values
 
     def task(start: int, stop: int) -> Array:
-        tables = np.zeros((_COPIES, size))
+        tables = np.zeros((_COPIES if size <= _SMALL_TABLE else 1, size))
         _count(first.values, others, width, offset, weights, tables, start, stop)
         return np.asarray(tables.sum(axis=0))
 
-    return sum_spans(task, len(first.values), 1.0, most=16)
+    return sum_spans(task, n_rows, 1.0, most=min(max(n_rows // (8 * size), 2), 16))
 
 
 @kernel
@@ -97,15 +114,4 @@ def _count(
         cell = int64(first[i]) * width - offset
         if second is not None:
             cell += int64(second[i])
-        tables[i % uint64(_COPIES), uint64(cell)] += 1.0 if weights is None else weights[i]
-
-
-def indicator_margins(true: Array, predicted: Array, weights: Array | None, by_row: bool) -> Array:
-    """Like `Tally.margins`, for each column or row of two boolean matrices, dense or CSR."""
-    sides = true * predicted, true, predicted
-    if by_row:
-        return np.array([side @ np.ones(side.shape[1], np.int32) for side in sides], np.float64)
-    weights = np.ones(true.shape[0]) if weights is None else weights
-    if isinstance(true, np.ndarray):
-        return np.array([np.einsum("i,ij->j", weights, side) for side in sides])
-    return np.array([weights @ side for side in sides])
+        tables[i & uint64(len(tables) - 1), uint64(cell)] += 1.0 if weights is None else weights[i]
