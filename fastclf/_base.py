@@ -2,8 +2,8 @@
 
 import contextlib
 import importlib
-from collections.abc import Iterator, Mapping
-from typing import Any, ClassVar, SupportsIndex
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, ClassVar, NamedTuple, SupportsIndex
 
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
@@ -18,6 +18,19 @@ FORMAT_VERSION = 1
 """The layout of pickled state. Raise it with any change, and migrate in `__setstate__`."""
 
 
+class Shortcut(NamedTuple):
+    """How models that differ in a few parameters alone share a fit to the same rows.
+
+    `fit(models, X, y, **fit_params)` fits them in place, and yields each when it is ready, in any
+    order. Each must then behave as if it had been fitted alone. They may share memory, and are only
+    scored. If it raises, those that remain are fitted one by one.
+    """
+
+    over: frozenset[str]  # the parameters
+    fit: Callable[..., Iterator[Any]]
+    leaves_one_out: bool = False  # `predict(None)` predicts each row as a fit to the others would
+
+
 class Estimator(BaseEstimator):
     _rules: ClassVar[Mapping[str, Rule]]
     """What each parameter may be."""
@@ -26,6 +39,10 @@ class Estimator(BaseEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, self._fitted_marker)
+
+    def _shortcut(self) -> Shortcut | None:
+        """What cross-validation may use in place of fitting this model alone."""
+        return None
 
     def _check_parameters(self) -> None:
         check_parameters(type(self).__name__, self._rules, vars(self))
@@ -48,10 +65,10 @@ class Estimator(BaseEstimator):
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
         # A pickle names the class by its public path, so that private modules are free to move.
-        package, _, rest = type(self).__module__.partition(".")
-        if package != "fastclf":
+        if not is_ours(self):
             return super().__reduce_ex__(protocol)
-        return blank, (rest.partition(".")[0], type(self).__name__), self.__getstate__()
+        module = type(self).__module__.split(".")[1]
+        return blank, (module, type(self).__name__), self.__getstate__()
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_format_version": FORMAT_VERSION}
@@ -64,6 +81,11 @@ class Estimator(BaseEstimator):
                 f"reads formats up to {FORMAT_VERSION}. Upgrade fastclf to load it."
             )
         self.__dict__.update(state)
+
+
+def is_ours(estimator: Any) -> bool:
+    """Whether this is of one of fastclf's classes. Of a user's subclass nothing can be assumed."""
+    return isinstance(estimator, Estimator) and type(estimator).__module__.startswith("fastclf.")
 
 
 def blank(module: str, name: str) -> Any:

@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 from fastclf._base import Classifier, sparse_output
 from fastclf._boundary import prediction_features, refuse_non_finite
 from fastclf._boundary.features import FLOATS, plain, require_fitted
-from fastclf_kernels.linear.prediction import linear_scores
+from fastclf_kernels.linear.prediction import class_probabilities, linear_scores
 from fastclf_kernels.runtime import Array
 from fastclf_kernels.runtime.arrays import dense
 
@@ -58,6 +58,30 @@ class LinearClassifier(Classifier):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        return tags
+
+
+class LogisticClassifier(LinearClassifier):
+    """One whose scores are log odds."""
+
+    solver: str
+
+    def predict_proba(self, X: ArrayLike) -> Array:
+        """The probability of each class in `classes_`, for each row."""
+        return self._probabilities(X, log=False)
+
+    def predict_log_proba(self, X: ArrayLike) -> Array:
+        """The logarithms of `predict_proba`, which stay finite where that rounds to 0."""
+        return self._probabilities(X, log=True)
+
+    def _probabilities(self, X: ArrayLike, log: bool) -> Array:
+        scores, dtype = self._scores(X)
+        with self._threads():
+            return class_probabilities(scores, log).astype(dtype, copy=False)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = self.solver != "liblinear"
         return tags
 
 

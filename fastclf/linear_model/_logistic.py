@@ -1,13 +1,14 @@
 """Logistic regression."""
 
 import warnings
+from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags
 
+from fastclf._base import Shortcut
 from fastclf._boundary import ClassificationData, classification_data
 from fastclf._boundary.parameters import (
     BOOLEAN,
@@ -15,20 +16,21 @@ from fastclf._boundary.parameters import (
     N_JOBS,
     NONE,
     RANDOM_STATE,
+    VERBOSE,
     Rule,
     integer,
     number,
     one_of,
 )
-from fastclf._progress import loss_bar
-from fastclf.linear_model._base import LinearClassifier
+from fastclf._progress import progress_bar
+from fastclf.linear_model._base import LogisticClassifier
 from fastclf_kernels.linear.logistic import Settings, fit_logistic
-from fastclf_kernels.linear.prediction import class_probabilities
 from fastclf_kernels.linear.solution import Outcome
 from fastclf_kernels.runtime import Array
 from fastclf_kernels.runtime.arrays import dense
 from fastclf_kernels.scoring.counting import class_totals
 
+_ENOUGH_ITERATIONS = integer(100)
 _ADVICE = {
     Outcome.OUT_OF_ITERATIONS: "it used all of max_iter={max_iter} iterations. Raise max_iter.",
     Outcome.DIVERGED: "the loss went up, so the learning rate is too high. Lower "
@@ -37,7 +39,7 @@ _ADVICE = {
 }
 
 
-class LogisticRegression(LinearClassifier):
+class LogisticRegression(LogisticClassifier):
     """Binary and multinomial logistic regression, solved to its optimum whatever the units.
 
     It minimises `C * summed log loss + l1_ratio * |coef|₁ + (1 - l1_ratio) * |coef|₂² / 2`.
@@ -114,7 +116,7 @@ class LogisticRegression(LinearClassifier):
         "random_state": RANDOM_STATE,
         "solver": one_of("lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga", "gd"),
         "max_iter": integer(0),
-        "verbose": integer(0) | BOOLEAN,
+        "verbose": VERBOSE,
         "warm_start": BOOLEAN,
         "n_jobs": N_JOBS,
         "learning_rate": number(0, ends="()"),
@@ -157,39 +159,59 @@ class LogisticRegression(LinearClassifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to the rows `X`, dense or sparse, and their labels `y`."""
-        with self._fitting(), loss_bar(type(self).__name__, self.max_iter, self.verbose) as report:
-            settings = self._settings()
+        with self._fitting():
             data = classification_data(self, X, y, sample_weight)
-            self._check_classes(data)
+            outcome = self._solve(data, self._start(data))
+        self._report(outcome)
+        return self
+
+    def _solve(self, data: ClassificationData, start: tuple[Array, Array] | None) -> Outcome:
+        settings = self._settings()
+        self._check_classes(data)
+        with progress_bar(type(self).__name__, self.max_iter, self.verbose) as advance:
             self.coef_, self.intercept_, solution = fit_logistic(
                 data.X,
                 data.labels,
                 data.weights,
                 len(data.classes),
                 settings,
-                self._start(data),
-                report,
+                start,
+                lambda loss: advance(loss=loss),
             )
-            self.classes_, self.loss_curve_ = data.classes, solution.values
-            self.n_iter_ = np.array([len(solution.values)], np.int32)
-        if solution.outcome is not Outcome.CONVERGED:
-            advice = _ADVICE[solution.outcome].format(**vars(self))
+        self.classes_, self.loss_curve_ = data.classes, solution.values
+        self.n_iter_ = np.array([len(solution.values)], np.int32)
+        return solution.outcome
+
+    def _report(self, outcome: Outcome) -> None:
+        if outcome is not Outcome.CONVERGED:
+            advice = _ADVICE[outcome].format(**vars(self))
             message = f"{type(self).__name__} failed to converge: {advice}"
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
-        return self
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
-    def predict_proba(self, X: ArrayLike) -> Array:
-        """The probability of each class in `classes_`, for each row."""
-        return self._probabilities(X, log=False)
+    def _shortcut(self) -> Shortcut | None:
+        # A fit that is meant to stop early depends on where it starts.
+        runs_to_the_end = self.solver != "gd" and _ENOUGH_ITERATIONS.accepts(self.max_iter)
+        return Shortcut(frozenset({"C", "l1_ratio"}), self._fit_path) if runs_to_the_end else None
 
-    def predict_log_proba(self, X: ArrayLike) -> Array:
-        """The logarithms of `predict_proba`, which stay finite where that rounds to 0."""
-        return self._probabilities(X, log=True)
-
-    def _probabilities(self, X: ArrayLike, log: bool) -> Array:
-        scores, dtype = self._scores(X)
-        with self._threads():
-            return class_probabilities(scores, log).astype(dtype, copy=False)
+    @staticmethod
+    def _fit_path(models: list[Any], X: Any, y: Any, sample_weight: Any = None) -> Iterator[Any]:
+        """From the strongest penalty to the weakest, each fit starts where the last one ended."""
+        for model in models:
+            model._check_parameters()
+        data = classification_data(models[0], X, y, sample_weight)
+        columns = {name: value for name, value in vars(models[0]).items() if name.endswith("_in_")}
+        starts: dict[float, tuple[Array, Array]] = {}  # by l1_ratio
+        for model in sorted(models, key=lambda model: model.C):
+            # With no penalty there may be no single optimum, and then the start would matter.
+            start = starts.get(model.l1_ratio) if np.inf > model.C and model.penalty else None
+            vars(model).update(columns)
+            with model._threads():
+                outcome = model._solve(data, start)
+                if start and outcome is not Outcome.CONVERGED:
+                    outcome = model._solve(data, None)
+            starts[model.l1_ratio] = model.coef_, model.intercept_
+            model._report(outcome)
+            yield model
 
     def _settings(self) -> Settings:
         if self.penalty == "elasticnet" and self.l1_ratio is None:
@@ -197,9 +219,9 @@ class LogisticRegression(LinearClassifier):
         given = self.l1_ratio or 0.0
         l1_ratio = {"l1": 1.0, "l2": 0.0, None: 0.0}.get(self.penalty, given)
         if given not in (0, l1_ratio):
-            warnings.warn(f"penalty={self.penalty!r} overrides l1_ratio={given}.", stacklevel=3)
+            warnings.warn(f"penalty={self.penalty!r} overrides l1_ratio={given}.", stacklevel=4)
         if self.penalty is None and self.C not in (1, np.inf):
-            warnings.warn(f"penalty=None overrides C={self.C}.", stacklevel=3)
+            warnings.warn(f"penalty=None overrides C={self.C}.", stacklevel=4)
         return Settings(
             C=np.inf if self.penalty is None else float(self.C),
             l1_ratio=float(l1_ratio),
@@ -234,8 +256,3 @@ class LogisticRegression(LinearClassifier):
                 f"warm_start has coef_ of shape {self.coef_.shape}, but this data needs {shape}."
             )
         return dense(self.coef_), self.intercept_
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = self.solver != "liblinear"
-        return tags

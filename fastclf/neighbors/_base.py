@@ -1,7 +1,7 @@
 """What the neighbour estimators share: the stored rows, their index, and k-nearest queries."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,12 +10,13 @@ from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin
 from sklearn.utils import Tags
 
-from fastclf._base import Estimator, sparse_output
+from fastclf._base import Estimator, Shortcut, sparse_output
 from fastclf._boundary import prediction_features, training_features
 from fastclf._boundary.features import Finite, require_fitted
 from fastclf._boundary.parameters import CALLABLE, DICT, N_JOBS, NONE, Rule, integer, one_of
 from fastclf.neighbors._metrics import METRIC, ORDER, effective_metric, make_index
 from fastclf_kernels.neighbors.index import Index
+from fastclf_kernels.neighbors.remembering import RememberingIndex
 from fastclf_kernels.neighbors.votes import finite_weights, inverse_distances, without_self
 from fastclf_kernels.runtime import Array, Matrix
 from fastclf_kernels.runtime.arrays import canonical
@@ -176,6 +177,26 @@ class WeightedNeighbors(Neighbors):
         "weights": one_of("uniform", "distance") | CALLABLE | NONE,
     }
     weights: Any
+
+    def _shortcut(self) -> Shortcut:
+        # Without a row, balanced weights and a Mahalanobis origin change, and so does a table.
+        is_stable = getattr(self, "class_weight", None) != "balanced" and not callable(self.weights)
+        leaves_one_out = is_stable and self.metric not in ("mahalanobis", "precomputed")
+        return Shortcut(frozenset({"n_neighbors", "weights"}), self._fit_alike, leaves_one_out)
+
+    @staticmethod
+    def _fit_alike(models: list[Any], X: Any, y: Any) -> Iterator[Any]:
+        """All share the rows, and one search for the most neighbours that any of them wants."""
+        for model in models:
+            model._check_parameters()
+        first = models[0].fit(X, y)
+        counts = [model.n_neighbors for model in models if model.n_neighbors]
+        most = max((k for k in counts if k < first.n_samples_fit_), default=0)
+        if len(models) > 1:
+            first._built[0] = RememberingIndex(first._index(), most)
+        for model in models:
+            vars(model).update(vars(first), n_neighbors=model.n_neighbors, weights=model.weights)
+            yield model
 
     def _weighted_neighbors(self, X: ArrayLike | None) -> tuple[Array, Array | None]:
         """The neighbours' row numbers, and their weights unless all are equal."""

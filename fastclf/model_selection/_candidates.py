@@ -1,0 +1,108 @@
+"""Candidates: configured copies of an estimator, as stages that say what they have in common."""
+
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, NamedTuple, TypeVar
+
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+
+from fastclf._base import Shortcut, is_ours
+
+Item = TypeVar("Item")
+
+
+class Stage(NamedTuple):
+    """A step of a pipeline, or a whole estimator."""
+
+    name: str | None  # in its pipeline
+    template: Any  # never fitted
+    key: Hashable  # equal for stages that are alike, apart from their shortcut's parameters
+    shortcut: Shortcut | None
+
+    @property
+    def is_skipped(self) -> bool:
+        return self.template is None or isinstance(self.template, str)
+
+
+class Candidate(NamedTuple):
+    number: int
+    estimator: Any
+    stages: list[Stage]
+    is_pairwise: bool
+
+    @property
+    def is_native(self) -> bool:
+        """Whether nothing but fastclf's code runs in it."""
+        return all(stage.is_skipped or is_contained(stage.template) for stage in self.stages)
+
+    def key(self, depth: int | None = None) -> Hashable:
+        """Equal for candidates that can share their first `depth` stages."""
+        return self.is_pairwise, *(stage.key for stage in self.stages[:depth])
+
+
+def is_contained(estimator: Any) -> bool:
+    """Whether an estimator is ours, wraps no other, and leaves its input as it is."""
+    if not is_ours(estimator):
+        return False
+    return "estimator" not in vars(estimator) and bool(vars(estimator).get("copy", True))
+
+
+def configured(estimator: Any, setting: dict[str, Any]) -> Any:
+    """An unfitted copy with some parameters set. Their values are copied too."""
+    copy = clone(estimator)
+    return copy.set_params(**clone(setting, safe=False)) if setting else copy
+
+
+def make_candidates(
+    estimator: Any, settings: list[dict[str, Any]], may_divide: Callable[[Any], bool]
+) -> list[Candidate]:
+    """Stages are alike if the same values were set on them: no model needs to be compared."""
+    candidates = []
+    for number, setting in enumerate(settings):
+        model = configured(estimator, setting)
+        if _is_plain_pipeline(model) and may_divide(model):
+            last = len(model.steps) - 1
+            stages = [
+                _stage(name, step, setting, at == last)
+                for at, (name, step) in enumerate(model.steps)
+            ]
+        else:
+            stages = [_stage(None, model, setting, is_last=True)]
+        candidates.append(Candidate(number, model, stages, get_tags(model).input_tags.pairwise))
+    return candidates
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
+    groups: dict[Hashable, list[Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return list(groups.values())
+
+
+def _is_plain_pipeline(model: Any) -> bool:
+    """A subclass, such as imbalanced-learn's, may do more than transform between its steps."""
+    if type(model) is not Pipeline or model.transform_input is not None or not model.steps:
+        return False
+    *transformers, last = (step for _, step in model.steps)
+    can_transform = (
+        s is None or s == "passthrough" or hasattr(s, "transform") for s in transformers
+    )
+    names = {name for name, _ in model.steps}
+    return hasattr(last, "fit") and all(can_transform) and len(names) == len(model.steps)
+
+
+def _stage(name: str | None, template: Any, setting: dict[str, Any], is_last: bool) -> Stage:
+    shortcut = template._shortcut() if is_last and is_ours(template) else None
+    prefix = "" if name is None else f"{name}__"
+    free = {prefix + parameter for parameter in shortcut.over} if shortcut else set()
+    key = frozenset(
+        (parameter, _identity(value))
+        for parameter, value in setting.items()
+        if (parameter.startswith(prefix) or parameter in (name, "steps")) and parameter not in free
+    )
+    return Stage(name, template, (name, is_last, shortcut is None, key), shortcut)
+
+
+def _identity(value: Any) -> Any:
+    return (type(value), value) if isinstance(value, int | float | str) else id(value)

@@ -1,0 +1,27 @@
+"""Preparing features. `RobustScaler` and the encoders are scikit-learn's own."""
+
+from sklearn.preprocessing import (
+    LabelBinarizer,
+    LabelEncoder,
+    MultiLabelBinarizer,
+    OneHotEncoder,
+    OrdinalEncoder,
+    RobustScaler,
+    TargetEncoder,
+)
+
+from fastclf.preprocessing._polynomial import PolynomialFeatures
+from fastclf.preprocessing._scalers import MinMaxScaler, StandardScaler
+
+__all__ = [
+    "LabelBinarizer",
+    "LabelEncoder",
+    "MinMaxScaler",
+    "MultiLabelBinarizer",
+    "OneHotEncoder",
+    "OrdinalEncoder",
+    "PolynomialFeatures",
+    "RobustScaler",
+    "StandardScaler",
+    "TargetEncoder",
+]

@@ -1,0 +1,1 @@
+"""Statistics of columns, and maps of rows that make new features."""
