@@ -58,6 +58,46 @@ def metric(path: str, pick: str | None = None) -> Contender:
     return prepare
 
 
+def grid_search(library: str, path: str, grid: dict[str, Any], **params: Any) -> Contender:
+    """Search 5 folds with one library's `GridSearchCV`, refit, and predict."""
+
+    def prepare(data: Split) -> Job:
+        search = _named(f"{library}.model_selection.GridSearchCV")(_named(path)(**params), grid)
+        return lambda: search.fit(data.X_train, data.y_train).predict(data.X_test)
+
+    return prepare
+
+
+def on_workers(path: str, grid: dict[str, Any], **params: Any) -> Contender:
+    """scikit-learn's search, with a worker process on each core."""
+
+    def prepare(data: Split) -> Job:
+        job = grid_search("sklearn", path, grid, **params)(data)
+        _named("joblib.parallel_config")(n_jobs=-1)  # for the rest of this process
+        return job
+
+    return prepare
+
+
+def leave_one_out(library: str, path: str, n_jobs: int | None = None) -> Contender:
+    def prepare(data: Split) -> Job:
+        validate, cls = _named(f"{library}.model_selection.cross_val_score"), _named(path)
+        cv = _named("sklearn.model_selection.LeaveOneOut")()
+        return lambda: validate(cls(), data.X_train, data.y_train, cv=cv, n_jobs=n_jobs).mean()
+
+    return prepare
+
+
+def transformer(path: str) -> Contender:
+    """The result is the share of the values that are positive."""
+
+    def prepare(data: Split) -> Job:
+        cls = _named(path)
+        return lambda: np.mean(cls().fit_transform(data.X_train)[:1000] > 0)
+
+    return prepare
+
+
 def with_serial_blas(contender: Contender) -> Contender:
     def prepare(data: Split) -> Job:
         job = contender(data)

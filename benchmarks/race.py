@@ -52,7 +52,7 @@ def table_row(title: str, results: dict[str, Result]) -> str:
     ours, theirs = results["fastclf"], results["scikit-learn"]
     peer = min(results.keys() - {"fastclf"}, key=lambda contender: results[contender].seconds)
     best = results[peer]
-    return _row(
+    return table_line(
         title,
         _duration(ours.seconds),
         f"{_duration(theirs.seconds)} (**{theirs.seconds / ours.seconds:.1f}x**)",
@@ -66,16 +66,16 @@ def startup_row(name: str) -> str:
     warm = startup_seconds(name, "fastclf", is_warm=True, repeats=7)
     cold = startup_seconds(name, "fastclf", is_warm=False)
     filled, empty = f"{warm:.2f} s ({warm / theirs:.2f}x)", f"{cold:.2f} s (+{cold - theirs:.2f} s)"
-    return _row(name, f"{theirs:.2f} s", filled, empty)
+    return table_line(name, f"{theirs:.2f} s", filled, empty)
 
 
-def _row(*cells: str) -> str:
+def table_line(*cells: str) -> str:
     return f"| {' | '.join(cells)} |"
 
 
-def _print_table(header: list[str], rows: list[str]) -> None:
+def print_table(header: list[str], rows: list[str]) -> None:
     if rows:
-        print(_row(*header), "|---" * len(header) + "|", *rows, "", sep="\n")
+        print(table_line(*header), "|---" * len(header) + "|", *rows, "", sep="\n")
 
 
 def _duration(seconds: float) -> str:
@@ -98,10 +98,10 @@ def main() -> None:
         results = race(name, ["fastclf"] if arguments.alone else [*WORKLOADS[name].contenders])
         if "scikit-learn" in results:
             rows.append(table_row(WORKLOADS[name].title, results))
-    _print_table(["Workload", "fastclf", "scikit-learn", "Fastest peer", "Scores"], rows)
+    print_table(["Workload", "fastclf", "scikit-learn", "Fastest peer", "Scores"], rows)
     if "startup" in names:
         header = ["Model", "scikit-learn", "fastclf, filled cache", "fastclf, empty cache"]
-        _print_table(header, [startup_row(name) for name in STARTUP_MODELS])
+        print_table(header, [startup_row(name) for name in STARTUP_MODELS])
 
 
 if __name__ == "__main__":

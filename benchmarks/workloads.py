@@ -13,10 +13,14 @@ from .contenders import (
     Split,
     faiss_flat,
     fitted_model,
+    grid_search,
     kd_tree,
+    leave_one_out,
     liblinear,
     metric,
     model,
+    on_workers,
+    transformer,
     with_serial_blas,
 )
 
@@ -88,8 +92,16 @@ def _metric(name: str, load: Callable[[], Split], rapidstats: Contender) -> Work
     return Workload(f"`{name}`, 10M", load, ours, theirs, {"rapidstats": rapidstats})
 
 
+def _transform(name: str, n_features: int) -> Workload:
+    ours, theirs = (transformer(f"{library}.preprocessing.{name}") for library in _LIBRARIES[:2])
+    return Workload(f"`{name}`, synthetic 1M x {n_features}", _synthetic(n_features), ours, theirs)
+
+
 _LIBRARIES = "fastclf", "sklearn", "sklearnex"
 _LOGISTIC = "linear_model.LogisticRegression"
+_KNN = "neighbors.KNeighborsClassifier"
+_KS, _CS = {"n_neighbors": range(1, 31)}, {"C": np.logspace(-4, 4, 10)}
+_NEWTON = {"solver": "newton-cholesky", "max_iter": 1000}
 _FAISS = {"faiss flat": faiss_flat}
 _TREES = {
     "pykdtree": kd_tree("pykdtree.kdtree.KDTree", {}, {}),
@@ -142,6 +154,36 @@ WORKLOADS = {
         fitted_model(f"sklearn.{_LOGISTIC}", max_iter=1000),
         {"sklearnex": fitted_model(f"sklearnex.{_LOGISTIC}", max_iter=1000)},
     ),
+    "grid_knn": Workload(
+        "Grid search, KNN k = 1..30, Adult 10k / 2k",
+        _rows(datasets.adult_onehot, 10_000, 2000),
+        *(grid_search(lib, f"{lib}.{_KNN}", _KS, n_jobs=-1) for lib in _LIBRARIES[:2]),
+        {
+            "sklearnex": grid_search("sklearn", f"sklearnex.{_KNN}", _KS, n_jobs=-1),
+            "2 workers": on_workers(f"sklearn.{_KNN}", _KS),
+        },
+    ),
+    "grid_logistic": Workload(
+        "Grid search, logistic, 10 values of C, Adult 30k / 2k",
+        _rows(datasets.adult_onehot, 30_000, 2000),
+        *(grid_search(lib, f"{lib}.{_LOGISTIC}", _CS, max_iter=1000) for lib in _LIBRARIES[:2]),
+        {
+            "newton-cholesky": grid_search("sklearn", f"sklearn.{_LOGISTIC}", _CS, **_NEWTON),
+            "newton-cholesky, 2 workers": on_workers(f"sklearn.{_LOGISTIC}", _CS, **_NEWTON),
+            "LogisticRegressionCV, newton-cholesky": model(
+                f"sklearn.{_LOGISTIC}CV", n_jobs=-1, **_NEWTON
+            ),
+        },
+    ),
+    "leave_one_out": Workload(
+        "Leave-one-out, KNN, synthetic 2k x 9",
+        _rows(functools.partial(datasets.synthetic, 2000, 9), 2000, 0),
+        *(leave_one_out(lib, f"{lib}.{_KNN}") for lib in _LIBRARIES[:2]),
+        {"2 workers": leave_one_out("sklearn", f"sklearn.{_KNN}", n_jobs=-1)},
+    ),
+    "standard_scaler": _transform("StandardScaler", 50),
+    "min_max_scaler": _transform("MinMaxScaler", 50),
+    "polynomial": _transform("PolynomialFeatures", 10),
     "roc_auc": _metric("roc_auc_score", _scores, metric("rapidstats.metrics.roc_auc")),
     "average_precision": _metric(
         "average_precision_score", _scores, metric("rapidstats.metrics.average_precision")

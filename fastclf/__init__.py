@@ -4,7 +4,16 @@ import importlib
 from types import ModuleType
 
 __version__ = "0.1.0"
-__all__ = ["benchmark", "linear_model", "metrics", "neighbors", "tree"]
+__all__ = [
+    "benchmark",
+    "linear_model",
+    "metrics",
+    "model_selection",
+    "neighbors",
+    "plot",
+    "preprocessing",
+    "tree",
+]
 
 
 def __getattr__(name: str) -> ModuleType:
