@@ -13,6 +13,8 @@ import warnings
 from concurrent.futures import ProcessPoolExecutor
 from typing import NamedTuple
 
+from joblib.externals.loky import get_reusable_executor
+
 from .startup import startup_seconds
 from .workloads import STARTUP_MODELS, WORKLOADS, score
 
@@ -32,7 +34,9 @@ def measure(name: str, contender: str) -> Result:
     first = timeit.timeit(job, number=1)
     calls = math.ceil(_SHORTEST_RUN / first)
     runs = max(int(_SECONDS_EACH / (calls * first)), _FEWEST_RUNS - 1)
-    return Result(min(first, min(timeit.repeat(job, number=calls, repeat=runs)) / calls), quality)
+    seconds = min(first, min(timeit.repeat(job, number=calls, repeat=runs)) / calls)
+    get_reusable_executor(reuse=True).shutdown()  # or this process waits minutes for idle workers
+    return Result(seconds, quality)
 
 
 def race(name: str, contenders: list[str]) -> dict[str, Result]:

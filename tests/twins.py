@@ -1,7 +1,15 @@
 """Slow, obvious versions of the tuned kernels, to hold them against."""
 
 import numpy as np
+import sklearn.metrics
 from scipy.special import logsumexp, softmax, xlogy
+
+from fastclf import metrics
+
+
+def both(name, *arguments, **options):
+    """A metric's value by us, and by scikit-learn."""
+    return [getattr(module, name)(*arguments, **options) for module in (metrics, sklearn.metrics)]
 
 
 def distances(queries, X, metric, p=2):

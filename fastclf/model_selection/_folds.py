@@ -33,7 +33,7 @@ class Inputs:
         if side not in self._made:
             self._made[side] = self._make(side)
         data, (last, held) = self._made[side], self._loans.get(side, (None, None))
-        # A model may know its training rows by their identity. It gets them back, if they are intact.
+        # A model may know its training rows by identity. It gets them back, if they are intact.
         if last is borrower and isinstance(data, np.ndarray) and _is_intact(held, data):
             return held
         self._loans[side] = borrower, self.guard(data, borrower)

@@ -2,11 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
-import sklearn.metrics
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import UndefinedMetricWarning
 
 from fastclf import metrics
+from tests.twins import both
 
 SCORES = ["precision_score", "recall_score", "f1_score"]
 LABELS = {
@@ -19,10 +19,6 @@ LABELS = {
     "objects": np.array(["ash", "elm", "oak"], object),
     "many": np.arange(400),
 }
-
-
-def both(name, *arguments, **options):
-    return (getattr(module, name)(*arguments, **options) for module in (metrics, sklearn.metrics))
 
 
 @pytest.mark.filterwarnings("ignore:The matrix has one class")
