@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin
 from sklearn.utils import Tags
 
-from fastclf._base import Estimator, Shortcut, sparse_output
+from fastclf._base import Estimator, Shortcut, is_ours, sparse_output
 from fastclf._boundary import prediction_features, training_features
 from fastclf._boundary.features import Finite, require_fitted
 from fastclf._boundary.parameters import CALLABLE, DICT, N_JOBS, NONE, Rule, integer, one_of
@@ -79,11 +79,9 @@ class Neighbors(MultiOutputMixin, Estimator):
         indices : ndarray of shape (n_queries, n_neighbors)
             Row numbers in the training data.
         """
-        queries = self._queries(X)
-        k = self._neighbor_count(n_neighbors, queries, is_training=X is None)
-        with self._threads():
-            found = self._index().nearest(queries, k + (X is None))
-        distances, indices = without_self(*found) if X is None else found
+        distances, indices = (
+            np.require(a, requirements="W") for a in self._nearest(X, n_neighbors)
+        )
         return (distances, indices) if return_distance else indices
 
     def kneighbors_graph(
@@ -97,6 +95,13 @@ class Neighbors(MultiOutputMixin, Estimator):
         distances, indices = self.kneighbors(X, n_neighbors)
         indptr = np.arange(0, indices.size + 1, indices.shape[1])
         return self._graph(distances.ravel(), indices.ravel(), indptr, mode)
+
+    def _nearest(self, X: Any, n_neighbors: int | None) -> tuple[Array, Array]:
+        queries = self._queries(X)
+        k = self._neighbor_count(n_neighbors, queries, is_training=X is None)
+        with self._threads():
+            found = self._index().nearest(queries, k + (X is None))
+        return without_self(*found) if X is None else found
 
     def _store_rows(self, X: Any) -> None:
         if "p" in (self.metric_params or ()) and self.p is not None:
@@ -200,11 +205,11 @@ class WeightedNeighbors(Neighbors):
 
     def _weighted_neighbors(self, X: ArrayLike | None) -> tuple[Array, Array | None]:
         """The neighbours' row numbers, and their weights unless all are equal."""
-        distances, indices = self.kneighbors(X)
+        distances, indices = self._nearest(X, None) if is_ours(self) else self.kneighbors(X)
         self._rules["weights"].check(type(self).__name__, "weights", self.weights)
         if not callable(self.weights):
             return indices, inverse_distances(distances) if self.weights == "distance" else None
-        weights = np.asarray(self.weights(distances), np.float64)
+        weights = np.asarray(self.weights(distances.copy()), np.float64)
         try:
             weights = finite_weights(np.broadcast_to(weights, distances.shape))
         except ValueError:

@@ -108,7 +108,7 @@ class KNeighborsClassifier(Classifier, WeightedNeighbors):
     def _poll(self, X: ArrayLike | None, count: Callable[..., Array]) -> list[Array]:
         indices, weights = self._weighted_neighbors(X)
         outputs = zip(self._y.T, self._class_weights, strict=True)
-        return [count(labels[indices], weights, factors) for labels, factors in outputs]
+        return [count(labels, indices, weights, factors) for labels, factors in outputs]
 
     def _class_weight_by_output(self, n_outputs: int) -> list[Any]:
         if not isinstance(self.class_weight, list):

@@ -136,3 +136,15 @@ def test_large_searches_span_batches_and_threads(algorithm, width, rng):
         distances, indices = DenseIndex(X, metric, algorithm).nearest(X, 3)
     expected = Forced(X, metric, "scan").nearest(X[::400].copy(), 3)
     assert_array_equal((distances[::400], indices[::400]), expected)
+
+
+@pytest.mark.parametrize("kind", ["normal", "ties", "outlier", "sorted", "one-hot"])
+@pytest.mark.parametrize("name", ["euclidean", "manhattan"])
+def test_a_guessed_radius_changes_no_answer(kind, name, rng):
+    if kind == "one-hot":
+        rows = np.eye(9)[rng.integers(9, size=(3400, 3))].reshape(3400, -1)
+    else:
+        rows = awkward_matrix(kind, 3400, 6, rng)
+    X, queries, metric = rows[:3000], rows[3000:], compiled(name, rows.shape[1])
+    found = DenseIndex(X, metric, "brute").nearest(queries, 30)
+    assert_array_equal(found, Forced(X, metric, "scan").nearest(queries, 30))

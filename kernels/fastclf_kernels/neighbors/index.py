@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 import scipy.sparse as sp
 
-from fastclf_kernels.neighbors import postings, tile, tree_search
+from fastclf_kernels.neighbors import guess, postings, tile, tree_search
 from fastclf_kernels.neighbors.collectors import (
     NO_ROW,
     Collector,
@@ -103,7 +103,7 @@ class DenseIndex(Index):
             frame, is_euclidean = self._get_frame(), isinstance(self._metric, Euclidean)
             with serial_blas():
                 basis = choose_basis(self._X, queries, frame, k) if is_euclidean else None
-                tile.search(pairs, frame, basis, found)
+                guess.search(pairs, found, lambda p, into: tile.search(p, frame, basis, into))
 
     def _get_frame(self) -> Frame:
         # Not `cached_property`: on Python 3.11 a forked child can inherit its lock, held.

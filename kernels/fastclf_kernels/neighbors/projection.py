@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from fastclf_kernels.neighbors.screens import Frame
-from fastclf_kernels.neighbors.tile import PRODUCT_NS, in_frame
+from fastclf_kernels.neighbors.tile import PRODUCT_NS, in_frame, needed_features
 from fastclf_kernels.runtime import Array
 
 _SAMPLE_ROWS, _PROBES = 2048, 48
@@ -24,9 +24,11 @@ def choose_basis(X: Array, queries: Array, frame: Frame, k: int) -> Array | None
     """The float32 directions whose screen should be quickest, or None to use every feature."""
     (n_rows, n_features), n_queries = X.shape, len(queries)
     n_directions = min(n_features // 2, _MOST_DIRECTIONS)
-    plain_ns = n_rows * n_features * PRODUCT_NS  # per query, like every cost below
+    if n_features < _FEWEST_FEATURES or n_rows < _SAMPLE_ROWS:
+        return None
+    plain_ns = n_rows * needed_features(queries, frame) * PRODUCT_NS  # per query, like every cost
     trial_ns = 16 * _SAMPLE_ROWS * n_features * n_directions * PRODUCT_NS / n_queries
-    if n_features < _FEWEST_FEATURES or n_rows < _SAMPLE_ROWS or trial_ns > _TRIAL_SHARE * plain_ns:
+    if trial_ns > _TRIAL_SHARE * plain_ns:
         return None
 
     random = np.random.default_rng(0)

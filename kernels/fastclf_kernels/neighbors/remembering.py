@@ -10,7 +10,7 @@ _MOST_BATCHES = 2  # the test rows, and the training rows
 
 
 class RememberingIndex(Index):
-    """Finds `most` neighbours, and answers the same queries again from those.
+    """Finds `most` neighbours, and answers the same queries again with read-only views of those.
 
     Ties are broken by row, so the k nearest are always the first k of any more. Queries are known
     by their values, as their owner may have changed them since.
@@ -33,9 +33,10 @@ class RememberingIndex(Index):
         )
         for known, distances, indices in self._answers:
             if all(map(np.array_equal, known, parts)):
-                return distances[:, :k].copy(), indices[:, :k].copy()
+                return distances[:, :k], indices[:, :k]
         # One more, for a query that is among the rows and is not to count itself.
         distances, indices = self._index.nearest(queries, self._most + 1)
+        distances.flags.writeable = indices.flags.writeable = False
         answer = [part.copy() for part in parts], distances, indices
         self._answers = [answer, *self._answers][:_MOST_BATCHES]
-        return distances[:, :k].copy(), indices[:, :k].copy()
+        return distances[:, :k], indices[:, :k]

@@ -20,7 +20,17 @@ from fastclf_kernels.neighbors.screens import (
     Screen,
     summation_error,
 )
-from fastclf_kernels.runtime import Array, aligned_zeros, inline, kernel, map_spans, round_up, simd
+from fastclf_kernels.runtime import (
+    Array,
+    aligned_zeros,
+    inline,
+    int64,
+    kernel,
+    map_spans,
+    round_up,
+    simd,
+    uint64,
+)
 
 # The scores take three quarters of the registers; one step's operands take the rest.
 HEIGHT, WIDTH = 6, simd.FLOATS * simd.REGISTERS // 8
@@ -31,7 +41,9 @@ _CACHED_BYTES = 128 << 10  # of panels, which every tile of queries passes befor
 
 class _Queries(NamedTuple):
     first: int
-    negated: Array  # float32 coordinates times -1, padded to whole tiles
+    negated: Array  # float32 coordinates times -1, by tile, then feature as listed, then query
+    features: Array  # for each tile, those that its scores depend on
+    n_features: Array
     norms: Array  # in the frame, before any projection
     half_squares: Array  # of `negated`
     limits: Array  # float32; padding has -inf
@@ -49,7 +61,8 @@ def search(pairs: DensePairs, frame: Frame, basis: Array | None, found: Collecto
 
     batch = round_up(_PACKED_BYTES // (4 * depth) + 1, HEIGHT)
     for first in range(0, len(pairs.queries), batch):
-        queries = _prepare(pairs.queries[first : first + batch], first, frame, basis)
+        queries = _prepare(pairs.queries[first : first + batch], first, screen, basis)
+        _set_limits(screen, queries, found)
         _search_batch(pairs, screen, basis, queries, found)
 
 
@@ -59,22 +72,29 @@ def in_frame(X: Array, frame: Frame) -> Array:
     return coordinates
 
 
-def _prepare(X: Array, first: int, frame: Frame, basis: Array | None) -> _Queries:
+def needed_features(queries: Array, frame: Frame) -> int:
+    """About how many features a tile of these queries has that are not all 0."""
+    return int(np.count_nonzero(in_frame(queries[:HEIGHT], frame).any(axis=0)))
+
+
+def _prepare(X: Array, first: int, screen: Screen, basis: Array | None) -> _Queries:
     padded, depth = round_up(len(X), HEIGHT), X.shape[1] if basis is None else basis.shape[1]
-    negated = np.zeros((padded, depth), np.float32)
+    negated = np.empty((padded // HEIGHT, depth, HEIGHT), np.float32)
+    features, n_features = np.empty(negated.shape[:2], np.uint32), np.empty(len(negated), np.int64)
     norms, half_squares = np.empty((2, len(X)))
 
     def prepare(start: int, stop: int) -> None:
-        moved = in_frame(X[start:stop], frame)
+        moved = in_frame(X[start:stop], screen.frame)
         norms[start:stop] = np.sqrt(np.einsum("ij,ij->i", moved, moved, dtype=np.float64))
         moved = moved if basis is None else moved @ basis
-        negated[start:stop] = -moved
+        tiles = slice(start // HEIGHT, None)
+        skips_zeros = isinstance(screen, ProductScreen)
+        _pack_queries(moved, skips_zeros, negated[tiles], features[tiles], n_features[tiles])
         half_squares[start:stop] = np.einsum("ij,ij->i", moved, moved, dtype=np.float64) / 2
 
-    map_spans(prepare, len(X), 4.0 * X.shape[1])
+    map_spans(prepare, len(X), 4.0 * X.shape[1], multiple=HEIGHT)
     limits = np.full(padded, -np.inf, np.float32)
-    limits[: len(X)] = np.inf
-    return _Queries(first, negated, norms, half_squares, limits)
+    return _Queries(first, negated, features, n_features, norms, half_squares, limits)
 
 
 def _search_batch(
@@ -124,6 +144,35 @@ def _move_to_frame(X: Array, frame: Frame, moved: Array) -> None:
 
 
 @kernel
+def _pack_queries(
+    moved: Array, skips_zeros: bool, negated: Array, features: Array, n_features: Array
+) -> None:
+    """A feature that is 0 in a whole tile, as most one-hot ones are, adds nothing to a product."""
+    for t in range((len(moved) + HEIGHT - 1) // HEIGHT):
+        count = 0
+        for j in range(moved.shape[1]):
+            is_needed = not skips_zeros
+            for lane in range(HEIGHT):
+                negated[t, count, lane] = -moved[min(t * HEIGHT + lane, len(moved) - 1), j]
+                is_needed |= negated[t, count, lane] != 0
+            features[t, count] = j
+            count += is_needed
+        n_features[t] = count
+
+
+@kernel
+def _set_limits(screen: Screen, queries: _Queries, found: Collector) -> None:
+    for at in range(len(queries.norms)):
+        _set_limit(screen, queries, at, found)
+
+
+@inline
+def _set_limit(screen: Screen, queries: _Queries, at: int, found: Collector) -> None:
+    horizon = found.horizon(queries.first + at)
+    queries.limits[at] = screen.limit(horizon, queries.norms[at], queries.half_squares[at])
+
+
+@kernel
 def _gather_panels(X: Array, origins: Array, frame: Frame, moved: Array) -> None:
     for at in range(len(moved)):
         i = min(origins[at // WIDTH] + at % WIDTH, len(X) - 1)  # the last row pads the last panel
@@ -161,13 +210,16 @@ def _sweep(
     depth = queries.negated.shape[1]
     for first in range(0, len(origins), group):
         for top in range(start, stop, HEIGHT):
+            t = uint64(top // HEIGHT)
             for p in range(first, min(first + group, len(origins))):
                 panel = p * (depth + 1) * WIDTH
                 half_squares = simd.load(panels, panel + depth * WIDTH, WIDTH)
                 tile = simd.spread(screen.first_score(half_squares), HEIGHT, WIDTH)
-                for j in range(depth):
-                    column = simd.load_rows(queries.negated, top * depth + j, depth, HEIGHT, 1)
-                    row = simd.load(panels, panel + j * WIDTH, WIDTH)
+                for at in range(queries.n_features[t]):
+                    column = simd.load_rows(
+                        queries.negated, top * depth + at * HEIGHT, 1, HEIGHT, 1
+                    )
+                    row = simd.load(panels, panel + int64(queries.features[t, at]) * WIDTH, WIDTH)
                     tile = screen.next_score(tile, column, row)
                 if simd.lanes_not_above(tile, simd.load_rows(queries.limits, top, 1, HEIGHT, 1)):
                     simd.store_rows(scores, 0, WIDTH, tile)
@@ -194,5 +246,4 @@ def _measure_survivors(
                 survivors &= survivors - 1
                 if i < len(pairs.rows):
                     found.offer(q, i, pairs.measure(q, i))
-            norm, half_square = queries.norms[at], queries.half_squares[at]
-            queries.limits[at] = screen.limit(found.horizon(q), norm, half_square)
+            _set_limit(screen, queries, at, found)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fastclf_kernels.runtime import Array
+from fastclf_kernels.runtime import Array, kernel, uint64
 
 _BATCH_VALUES = 1 << 18  # of votes or targets at a time, so that they stay in cache
 
@@ -21,20 +21,24 @@ def finite_weights(weights: Array) -> Array:
     return np.where(matches.any(axis=1, keepdims=True), matches, weights)
 
 
-def class_shares(labels: Array, weights: Array | None, class_weights: Array) -> Array:
-    """Each class's share of the votes, given the neighbours' labels, of shape (n_queries, k)."""
-    votes = _tally(labels, weights, class_weights)
+def class_shares(
+    labels: Array, indices: Array, weights: Array | None, class_weights: Array
+) -> Array:
+    """Each class's share of the votes, given all rows' labels and each query's neighbours."""
+    votes = _tally(labels, indices, weights, class_weights)
     return np.asarray(votes / votes.sum(axis=1, keepdims=True))
 
 
-def winners(labels: Array, weights: Array | None, class_weights: Array) -> Array:
+def winners(labels: Array, indices: Array, weights: Array | None, class_weights: Array) -> Array:
     """The class with the most votes; of several, the first."""
 
     def elect(batch: slice) -> Array:
-        votes = _tally(labels[batch], None if weights is None else weights[batch], class_weights)
+        votes = _tally(
+            labels, indices[batch], None if weights is None else weights[batch], class_weights
+        )
         return np.asarray(votes.argmax(axis=1))
 
-    return _in_batches(elect, len(labels), len(class_weights))
+    return _in_batches(elect, len(indices), len(class_weights))
 
 
 def weighted_means(targets: Array, indices: Array, weights: Array | None) -> Array:
@@ -58,11 +62,9 @@ def without_self(distances: Array, indices: Array) -> tuple[Array, Array]:
     return distances[~dropped].reshape(shape), indices[~dropped].reshape(shape)
 
 
-def _tally(labels: Array, weights: Array | None, class_weights: Array) -> Array:
-    n_queries, n_classes = len(labels), len(class_weights)
-    cells = labels + np.arange(0, n_queries * n_classes, n_classes)[:, None]
-    flat_weights = None if weights is None else weights.ravel()
-    votes = np.bincount(cells.ravel(), flat_weights, n_queries * n_classes).reshape(n_queries, -1)
+def _tally(labels: Array, indices: Array, weights: Array | None, class_weights: Array) -> Array:
+    votes = np.zeros((len(indices), len(class_weights)))
+    _add_votes(labels, indices, weights, votes)
     if (class_weights == 1).all():
         return votes
     scaled = votes * class_weights
@@ -70,6 +72,14 @@ def _tally(labels: Array, weights: Array | None, class_weights: Array) -> Array:
     scaled = np.where(scaled >= most * (1 - 1e-15), most, scaled)  # weights such as 1/3 are rounded
     # Where only classes of weight zero have votes, scaling has nothing to choose between.
     return np.where(most > 0, scaled, votes)
+
+
+@kernel
+def _add_votes(labels: Array, indices: Array, weights: Array | None, votes: Array) -> None:
+    for q in range(len(indices)):
+        for at in range(indices.shape[1]):
+            label = labels[uint64(indices[q, at])]
+            votes[q, uint64(label)] += 1.0 if weights is None else weights[q, at]
 
 
 def _in_batches(task: Callable[[slice], Array], n_queries: int, width: int) -> Array:
