@@ -59,11 +59,19 @@ def metric(path: str, pick: str | None = None) -> Contender:
 
 
 def grid_search(library: str, path: str, grid: dict[str, Any], **params: Any) -> Contender:
-    """Search 5 folds with one library's `GridSearchCV`, refit, and predict."""
+    """Search 5 folds with one library's `GridSearchCV`, and refit."""
 
     def prepare(data: Split) -> Job:
         search = _named(f"{library}.model_selection.GridSearchCV")(_named(path)(**params), grid)
-        return lambda: search.fit(data.X_train, data.y_train).predict(data.X_test)
+        return lambda: search.fit(data.X_train, data.y_train).best_score_
+
+    return prepare
+
+
+def logistic_cv(**params: Any) -> Contender:
+    def prepare(data: Split) -> Job:
+        model = _named("sklearn.linear_model.LogisticRegressionCV")(**params)
+        return lambda: model.fit(data.X_train, data.y_train).scores_[1].mean(axis=0).max()
 
     return prepare
 

@@ -17,6 +17,7 @@ from .contenders import (
     kd_tree,
     leave_one_out,
     liblinear,
+    logistic_cv,
     metric,
     model,
     on_workers,
@@ -155,8 +156,8 @@ WORKLOADS = {
         {"sklearnex": fitted_model(f"sklearnex.{_LOGISTIC}", max_iter=1000)},
     ),
     "grid_knn": Workload(
-        "Grid search, KNN k = 1..30, Adult 10k / 2k",
-        _rows(datasets.adult_onehot, 10_000, 2000),
+        "Grid search, KNN k = 1..30, 5 folds, Adult 10k",
+        _rows(datasets.adult_onehot, 10_000, 0),
         *(grid_search(lib, f"{lib}.{_KNN}", _KS, n_jobs=-1) for lib in _LIBRARIES[:2]),
         {
             "sklearnex": grid_search("sklearn", f"sklearnex.{_KNN}", _KS, n_jobs=-1),
@@ -164,15 +165,13 @@ WORKLOADS = {
         },
     ),
     "grid_logistic": Workload(
-        "Grid search, logistic, 10 values of C, Adult 30k / 2k",
-        _rows(datasets.adult_onehot, 30_000, 2000),
+        "Grid search, logistic, 10 values of C, 5 folds, Adult 30k",
+        _rows(datasets.adult_onehot, 30_000, 0),
         *(grid_search(lib, f"{lib}.{_LOGISTIC}", _CS, max_iter=1000) for lib in _LIBRARIES[:2]),
         {
             "newton-cholesky": grid_search("sklearn", f"sklearn.{_LOGISTIC}", _CS, **_NEWTON),
             "newton-cholesky, 2 workers": on_workers(f"sklearn.{_LOGISTIC}", _CS, **_NEWTON),
-            "LogisticRegressionCV, newton-cholesky": model(
-                f"sklearn.{_LOGISTIC}CV", n_jobs=-1, **_NEWTON
-            ),
+            "LogisticRegressionCV, newton-cholesky": logistic_cv(n_jobs=-1, **_NEWTON),
         },
     ),
     "leave_one_out": Workload(

@@ -1,15 +1,21 @@
 """Our estimators are scikit-learn estimators."""
 
+import imblearn.pipeline
 import numpy as np
 import pytest
+import sklearn.model_selection
+from imblearn.over_sampling import SMOTE
+from imblearn.under_sampling import RandomUnderSampler
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.datasets import load_breast_cancer
-from sklearn.model_selection import GridSearchCV
+from sklearn.datasets import load_breast_cancer, make_classification
+from sklearn.feature_selection import SelectKBest
+from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from fastclf.linear_model import LogisticRegression
+from fastclf import metrics, model_selection, preprocessing
+from fastclf.linear_model import LogisticRegression, LogisticRegressionCV
 from fastclf.neighbors import KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors
 from fastclf.tree import DecisionStumpClassifier
 
@@ -27,6 +33,17 @@ X, y = load_breast_cancer(return_X_y=True)
         LogisticRegression(),
         LogisticRegression(l1_ratio=0.5),
         LogisticRegression(solver="liblinear"),
+        LogisticRegressionCV(Cs=3, cv=2),
+        model_selection.GridSearchCV(
+            LogisticRegression(), {"C": [0.1, 1]}, cv=2, error_score="raise"
+        ),
+        model_selection.RandomizedSearchCV(
+            KNeighborsRegressor(), {"n_neighbors": [1, 2]}, n_iter=2, cv=2, error_score="raise"
+        ),
+        preprocessing.StandardScaler(),
+        preprocessing.StandardScaler(with_mean=False),
+        preprocessing.MinMaxScaler(),
+        preprocessing.PolynomialFeatures(),
     ]
 )
 def test_estimator_checks(estimator, check):
@@ -50,3 +67,26 @@ def test_a_regressor_can_be_searched():
 def test_probabilities_can_be_calibrated(classifier):
     probabilities = CalibratedClassifierCV(classifier, cv=3).fit(X, y).predict_proba(X)
     assert np.mean((probabilities[:, 1] - y) ** 2) < 0.08
+
+
+RARE = make_classification(1500, weights=[0.95], flip_y=0, random_state=0)
+
+
+@pytest.mark.parametrize("sampler", [SMOTE(random_state=0), RandomUnderSampler(random_state=0)])
+def test_samplers_raise_recall_and_touch_only_training_rows(sampler, classifier):
+    pipeline = imblearn.pipeline.make_pipeline(SelectKBest(k=4), sampler, classifier)
+    found = model_selection.cross_val_score(pipeline, *RARE, scoring="recall")
+    expected = sklearn.model_selection.cross_val_score(pipeline, *RARE, scoring="recall")
+    assert found.tolist() == expected.tolist()
+    assert (
+        found.mean() > model_selection.cross_val_score(classifier, *RARE, scoring="recall").mean()
+    )
+
+
+def test_a_threshold_can_be_tuned_by_our_scorer():
+    model = LogisticRegression(C=0.01)
+    tuned = TunedThresholdClassifierCV(model, scoring=metrics.get_scorer("f1")).fit(*RARE)
+    before, after = (
+        metrics.f1_score(RARE[1], m.predict(RARE[0])) for m in (model.fit(*RARE), tuned)
+    )
+    assert after > before + 0.1

@@ -23,9 +23,9 @@ def test_importing_is_lazy_and_compiles_nothing(run_python):
         for name in fastclf.__all__:
             getattr(fastclf, name)
         from fastclf_kernels.runtime.compiler import compile_seconds
-        print(compile_seconds())
+        print(compile_seconds(), "matplotlib" in sys.modules)
     """
-    assert run_python(code).split() == ["False", "0"]
+    assert run_python(code).split() == ["False", "0", "False"]
 
 
 @pytest.mark.parametrize("module", fastclf.__all__)
@@ -45,15 +45,37 @@ def test_no_two_classes_share_a_name():
     assert sorted(names) == sorted(set(names))
 
 
-def test_the_quickstart_runs(run_python):
-    script = Path(__file__).parents[1] / "examples" / "quickstart.py"
-    printed = run_python(f"import runpy; runpy.run_path({str(script)!r})")
+@pytest.fixture
+def run_example(run_python, tmp_path):
+    def run(name):
+        script = Path(__file__).parents[1] / "examples" / name
+        setup = f"import runpy, sys; sys.argv.append({str(tmp_path / 'figure.png')!r})"
+        return run_python(f"{setup}; runpy.run_path({str(script)!r})")
+
+    return run
+
+
+def test_the_fraud_example_lowers_its_cost(run_example, tmp_path):
+    usual, chosen = map(int, re.findall(r"cost (\d+)", run_example("fraud.py")))
+    assert chosen < usual
+    assert (tmp_path / "figure.png").exists()
+
+
+def test_the_walk_through_meets_each_verdict(run_example):
+    verdicts = re.findall("Verdict: (.*)", run_example("bias_and_variance.py"))
+    assert verdicts == ["high bias", "high variance", "fine"]
+
+
+def test_the_quickstart_runs(run_example):
+    printed = run_example("quickstart.py")
     assert "if petal width (cm) > 1.6: virginica, else: versicolor" in printed
     assert "Leave-one-out: 0.87" in printed
     assert printed.count("speed-up") == 6
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/models.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/models.md", "docs/metrics.md", "docs/evaluation.md"]
+)
 def test_the_manuals_examples_run(page):
     text = (Path(__file__).parents[1] / page).read_text(encoding="utf-8")
     blocks = re.findall(r"```python\n(.*?)```", text, re.DOTALL)

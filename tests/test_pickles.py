@@ -1,9 +1,11 @@
 """Stored models load in every later release.
 
-`pickles/format-N.pkl` holds each estimator as the first release with format N saved it, and what it
-then predicted. Never rewrite one. For a new format, add a file: `python -m tests.test_pickles`.
+Each file in `pickles/` holds the estimators as one release saved them, and what they then
+predicted. Never rewrite one. For a new format or a new estimator, add a file: `python -m
+tests.test_pickles`.
 """
 
+import itertools
 import pickle
 import pickletools
 from pathlib import Path
@@ -15,9 +17,12 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 
+import fastclf
 from fastclf._base import FORMAT_VERSION
-from fastclf.linear_model import LogisticRegression
+from fastclf.linear_model import LogisticRegression, LogisticRegressionCV
+from fastclf.model_selection import GridSearchCV, RandomizedSearchCV
 from fastclf.neighbors import KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors
+from fastclf.preprocessing import MinMaxScaler, PolynomialFeatures, StandardScaler
 from fastclf.tree import DecisionStumpClassifier
 from tests.samples import blobs
 
@@ -34,13 +39,24 @@ def examples():
         (NearestNeighbors(algorithm="kd_tree").fit(X), "kneighbors", X),
         (DecisionStumpClassifier().fit(X, names), "predict_proba", X),
         (LogisticRegression().fit(X, names), "predict_proba", X),
+        (LogisticRegressionCV(Cs=2).fit(X, names), "predict_proba", X),
+        (
+            GridSearchCV(LogisticRegression(), {"C": [1, 9]}, scoring="f1_macro").fit(X, y),
+            "predict",
+            X,
+        ),
+        (RandomizedSearchCV(KNeighborsRegressor(), {"p": [1]}, n_iter=1).fit(X, y), "predict", X),
+        (StandardScaler().fit(X), "transform", X),
+        (MinMaxScaler((2, 3), clip=True).fit(X), "transform", 2 * X),
+        (PolynomialFeatures((2, 3)).fit(X), "transform", X[:2]),
     ]
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_models_of_every_format_load_and_predict(version):
-    stored = pickle.loads((FOLDER / f"format-{version}.pkl").read_bytes())
-    for model, method, argument, expected in stored:
+    stored = [pickle.loads(file.read_bytes()) for file in FOLDER.glob(f"format-{version}[.-]*")]
+    assert stored
+    for model, method, argument, expected in itertools.chain(*stored):
         assert_allclose(getattr(model, method)(argument), expected, rtol=1e-12)
 
 
@@ -70,5 +86,5 @@ def test_a_newer_format_is_refused(classifier):
 
 
 if __name__ == "__main__":
-    with (FOLDER / f"format-{FORMAT_VERSION}.pkl").open("xb") as file:
+    with (FOLDER / f"format-{FORMAT_VERSION}-{fastclf.__version__}.pkl").open("xb") as file:
         pickle.dump([(m, name, a, getattr(m, name)(a)) for m, name, a in examples()], file)

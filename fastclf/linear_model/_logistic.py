@@ -239,7 +239,7 @@ class LogisticRegression(LogisticClassifier):
         if len(present) < 2:
             raise ValueError(
                 "Logistic regression needs rows of at least 2 classes, "
-                f"but only one class has any weight: {present.tolist()[0]!r}."
+                f"but only one class has any sample_weight: {present.tolist()[0]!r}."
             )
         if self.solver == "liblinear" and len(data.classes) > 2:
             raise ValueError(

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastclf.metrics._targets import Targets, check_targets, check_vectors
+from fastclf.metrics._targets import Numbers, check_targets, check_vectors
 from fastclf_kernels.runtime import Array
 from fastclf_kernels.scoring import residuals
 from fastclf_kernels.scoring.median import median_error
@@ -211,7 +211,7 @@ def max_error(y_true: ArrayLike, y_pred: ArrayLike) -> float:
     return largest
 
 
-def _means(error: residuals.Error, targets: Targets, domain: str | None = None) -> Array:
+def _means(error: residuals.Error, targets: Numbers, domain: str | None = None) -> Array:
     means = residuals.mean_errors(error, targets.true, targets.predicted, targets.weights)
     targets.check(means, domain)
     return means

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import UndefinedMetricWarning
 
 from fastclf._boundary.parameters import BOOLEAN, integer, one_of
-from fastclf.metrics._targets import Targets, check_targets
+from fastclf.metrics._targets import Numbers, check_targets
 from fastclf_kernels.runtime import Array
 from fastclf_kernels.scoring.median import medians
 from fastclf_kernels.scoring.residuals import AbsoluteError, mean_errors
@@ -135,7 +135,7 @@ def d2_absolute_error_score(
     return targets.combined(_share_saved(errors, deviations, force_finite=True))
 
 
-def _explained(targets: Targets, force_finite: bool, centres_errors: bool) -> Any:
+def _explained(targets: Numbers, force_finite: bool, centres_errors: bool) -> Any:
     errors, deviations, units = variation(*targets[:3], centres_errors)
     targets.check(errors)
     shares = None

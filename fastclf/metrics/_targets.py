@@ -14,7 +14,7 @@ from fastclf_kernels.scanning import by_column
 _MULTIOUTPUT = one_of("raw_values", "uniform_average")
 
 
-class Targets(NamedTuple):
+class Numbers(NamedTuple):
     """Vectors, or matrices with a column for each output. They are not yet known to be finite."""
 
     true: Array
@@ -55,7 +55,7 @@ def check_targets(
     multioutput: Any = None,
     modes: Rule = _MULTIOUTPUT,
     signed: bool = True,
-) -> Targets:
+) -> Numbers:
     true = real_values(y_true, "y_true", finite=False)
     predicted = real_values(y_pred, "y_pred", finite=False)
     if true.shape != predicted.shape:
@@ -72,10 +72,10 @@ def check_targets(
             raise ValueError(
                 f"multioutput has {multioutput.size} weights, for {n_outputs} output(s)."
             )
-    return Targets(true, predicted, weights, multioutput)
+    return Numbers(true, predicted, weights, multioutput)
 
 
-def check_vectors(name: str, y_true: Any, y_pred: Any, sample_weight: Any) -> Targets:
+def check_vectors(name: str, y_true: Any, y_pred: Any, sample_weight: Any) -> Numbers:
     targets = check_targets(name, y_true, y_pred, sample_weight)
     if targets.true.ndim == 2:
         raise ValueError(f"{name} takes one output, but y_true has shape {targets.true.shape}.")

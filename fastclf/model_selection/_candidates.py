@@ -1,5 +1,6 @@
 """Candidates: configured copies of an estimator, as stages that say what they have in common."""
 
+import copy
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, NamedTuple, TypeVar
 
@@ -12,7 +13,7 @@ from fastclf._base import Shortcut, is_ours
 Item = TypeVar("Item")
 
 
-class Stage(NamedTuple):
+class Blueprint(NamedTuple):
     """A step of a pipeline, or a whole estimator."""
 
     name: str | None  # in its pipeline
@@ -28,7 +29,7 @@ class Stage(NamedTuple):
 class Candidate(NamedTuple):
     number: int
     estimator: Any
-    stages: list[Stage]
+    stages: list[Blueprint]
     is_pairwise: bool
 
     @property
@@ -48,19 +49,24 @@ def is_contained(estimator: Any) -> bool:
     return "estimator" not in vars(estimator) and bool(vars(estimator).get("copy", True))
 
 
-def configured(estimator: Any, setting: dict[str, Any]) -> Any:
-    """An unfitted copy with some parameters set. Their values are copied too."""
-    copy = clone(estimator)
-    return copy.set_params(**clone(setting, safe=False)) if setting else copy
+def fresh(template: Any) -> Any:
+    """A copy of an unfitted estimator. Ours never change their parameters, so may share them."""
+    return copy.copy(template) if is_contained(template) else clone(template)
+
+
+def configured(template: Any, setting: dict[str, Any]) -> Any:
+    """A `fresh` copy with some parameters set. Their values are copied too."""
+    model = fresh(template)
+    return model.set_params(**clone(setting, safe=False)) if setting else model
 
 
 def make_candidates(
     estimator: Any, settings: list[dict[str, Any]], may_divide: Callable[[Any], bool]
 ) -> list[Candidate]:
     """Stages are alike if the same values were set on them: no model needs to be compared."""
-    candidates = []
+    candidates, template = [], clone(estimator)
     for number, setting in enumerate(settings):
-        model = configured(estimator, setting)
+        model = configured(template, setting)
         if _is_plain_pipeline(model) and may_divide(model):
             last = len(model.steps) - 1
             stages = [
@@ -92,7 +98,7 @@ def _is_plain_pipeline(model: Any) -> bool:
     return hasattr(last, "fit") and all(can_transform) and len(names) == len(model.steps)
 
 
-def _stage(name: str | None, template: Any, setting: dict[str, Any], is_last: bool) -> Stage:
+def _stage(name: str | None, template: Any, setting: dict[str, Any], is_last: bool) -> Blueprint:
     shortcut = template._shortcut() if is_last and is_ours(template) else None
     prefix = "" if name is None else f"{name}__"
     free = {prefix + parameter for parameter in shortcut.over} if shortcut else set()
@@ -101,7 +107,7 @@ def _stage(name: str | None, template: Any, setting: dict[str, Any], is_last: bo
         for parameter, value in setting.items()
         if (parameter.startswith(prefix) or parameter in (name, "steps")) and parameter not in free
     )
-    return Stage(name, template, (name, is_last, shortcut is None, key), shortcut)
+    return Blueprint(name, template, (name, is_last, shortcut is None, key), shortcut)
 
 
 def _identity(value: Any) -> Any:

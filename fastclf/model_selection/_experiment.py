@@ -26,13 +26,13 @@ from fastclf._boundary.parameters import (
     one_of,
 )
 from fastclf._boundary.rows import count_rows
-from fastclf.model_selection._candidates import Candidate, grouped, make_candidates
+from fastclf.model_selection._candidates import Candidate, fresh, grouped, make_candidates
 from fastclf.model_selection._folds import Dataset, Fold, Side
 from fastclf.model_selection._routing import is_routing_on, route
 from fastclf.model_selection._runner import Examiner, PlainFits, Runner, Split
 from fastclf.model_selection._scores import Scores, Trial
 from fastclf.model_selection._scoring import Marks, Scorecard
-from fastclf.model_selection._sharing import Fitted, Stopwatch, fresh
+from fastclf.model_selection._sharing import Fitted, Stopwatch
 from fastclf_kernels.runtime import thread_limit
 
 RULES = {

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import MetaEstimatorMixin
+from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 from sklearn.utils import Tags, get_tags
@@ -178,7 +178,10 @@ class Search(MetaEstimatorMixin, Estimator):
         self.best_params_ = settings[self.best_index_]
 
     def _refit(self, X: Any, y: Any, params: dict[str, Any]) -> None:
-        self.best_estimator_, watch = configured(self.estimator, self.best_params_), Stopwatch()
+        self.best_estimator_, watch = (
+            configured(clone(self.estimator), self.best_params_),
+            Stopwatch(),
+        )
         self.best_estimator_.fit(X, *(() if y is None else (y,)), **params)
         self.refit_time_ = watch.lap()
         if hasattr(self.best_estimator_, "feature_names_in_"):
@@ -188,7 +191,7 @@ class Search(MetaEstimatorMixin, Estimator):
         tags, inner = super().__sklearn_tags__(), copy.deepcopy(get_tags(self.estimator))
         tags.estimator_type, tags.input_tags = inner.estimator_type, inner.input_tags
         tags.classifier_tags, tags.regressor_tags = inner.classifier_tags, inner.regressor_tags
-        tags.target_tags = inner.target_tags
+        tags.target_tags.multi_output = inner.target_tags.multi_output
         return tags
 
 

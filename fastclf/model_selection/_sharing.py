@@ -6,9 +6,7 @@ import traceback
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from sklearn.base import clone
-
-from fastclf.model_selection._candidates import Candidate, Stage, grouped, is_contained
+from fastclf.model_selection._candidates import Blueprint, Candidate, fresh, grouped
 from fastclf.model_selection._folds import Fold, Inputs
 from fastclf_kernels.runtime.compiler import compile_seconds
 
@@ -53,10 +51,6 @@ def fit_candidates(candidates: list[Candidate], fold: Fold, raises: bool) -> Ite
     return _Fitter(fold, raises).descend(start, fold.inputs)
 
 
-def fresh(template: Any) -> Any:
-    return copy.copy(template) if is_contained(template) else clone(template)
-
-
 class _Fitter:
     """Walks the tree of the candidates' stages, depth first, so as to hold one branch's data."""
 
@@ -73,7 +67,9 @@ class _Fitter:
             else:
                 yield from self._finish(group, stages[depth], training)
 
-    def _transform(self, group: list[Fitted], stage: Stage, training: Inputs) -> Iterator[Fitted]:
+    def _transform(
+        self, group: list[Fitted], stage: Blueprint, training: Inputs
+    ) -> Iterator[Fitted]:
         step, inputs, watch = stage.template, group[0].inputs, Stopwatch()
         if not stage.is_skipped:
             step = fresh(step)
@@ -94,7 +90,7 @@ class _Fitter:
         ]
         yield from self.descend(further, training)
 
-    def _finish(self, group: list[Fitted], stage: Stage, training: Inputs) -> Iterator[Fitted]:
+    def _finish(self, group: list[Fitted], stage: Blueprint, training: Inputs) -> Iterator[Fitted]:
         def done(one: Fitted, model: Any, watch: Stopwatch) -> Fitted:
             return one._replace(steps=(*one.steps, model), seconds=one.seconds + watch.lap())
 
@@ -126,7 +122,7 @@ class _Fitter:
                 yield done(one, model, watch)
 
     def _arguments(
-        self, stage: Stage, step: Any, training: Inputs
+        self, stage: Blueprint, step: Any, training: Inputs
     ) -> tuple[Any, Any, dict[str, Any]]:
         prefix = "" if stage.name is None else f"{stage.name}__"
         given = self._fold.data.fit_params.items()
