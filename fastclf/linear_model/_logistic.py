@@ -24,6 +24,7 @@ from fastclf._boundary.parameters import (
 )
 from fastclf._progress import progress_bar
 from fastclf.linear_model._base import LogisticClassifier
+from fastclf_kernels.compressing import compressed
 from fastclf_kernels.linear.logistic import Settings, fit_logistic
 from fastclf_kernels.linear.solution import Outcome
 from fastclf_kernels.runtime import Array
@@ -199,6 +200,7 @@ class LogisticRegression(LogisticClassifier):
         for model in models:
             model._check_parameters()
         data = classification_data(models[0], X, y, sample_weight)
+        data = data._replace(X=compressed(data.X))  # a copy pays, over many fits
         columns = {name: value for name, value in vars(models[0]).items() if name.endswith("_in_")}
         starts: dict[float, tuple[Array, Array]] = {}  # by l1_ratio
         for model in sorted(models, key=lambda model: model.C):

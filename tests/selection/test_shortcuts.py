@@ -133,6 +133,18 @@ def test_a_path_reaches_each_optimum(data, target):
     )
 
 
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_a_path_on_one_hot_columns_reaches_each_optimum(fit_intercept, rng):
+    categories = rng.zipf(1.5, size=(6000, 3)) % 30
+    data = np.column_stack([np.eye(30)[categories].reshape(6000, -1), rng.normal(9, 1, 6000)])
+    target = categories.sum(axis=1) % 7 + data[:, -1] + rng.logistic(size=6000) > 12
+    model, grid = (
+        LogisticRegression(fit_intercept=fit_intercept),
+        {"C": [0.1, 9], "l1_ratio": [0, 1]},
+    )
+    assert_same_search(model, grid, data, target, 1e-5, scoring="neg_log_loss")
+
+
 def test_a_path_is_warm_started_unless_its_fits_stop_early(calls):
     fits = calls(_logistic, "fit_logistic")
     ours.GridSearchCV(LogisticRegression(), {"C": [9, 1, 3]}, cv=2, refit=False).fit(X, y)

@@ -6,7 +6,7 @@ is always exact, so a sample changes the number of passes and not the optimum.
 
 import numpy as np
 
-from fastclf_kernels.linear.hessians import Factorisation, hessian, row_ns
+from fastclf_kernels.linear.hessians import Factorisation, hessian, hessian_row_ns, row_ns
 from fastclf_kernels.linear.objective import Objective, Point
 from fastclf_kernels.linear.quadratic import l1_step
 from fastclf_kernels.linear.step import Step
@@ -22,7 +22,7 @@ _NEGLIGIBLE_NS = 200_000
 def sample_size(objective: Objective) -> int:
     """Rows for a Hessian that costs about half a pass, within limits."""
     p = objective.shape[0] * objective.shape[1]
-    affordable = int(objective.passes.ns / 2 / row_ns(p))
+    affordable = int(objective.passes.ns / 2 / hessian_row_ns(objective))
     size = min(max(affordable, _FEWEST_ROWS_PER_PARAMETER * p), _MOST_ROWS_PER_PARAMETER * p)
     size = max(size, _FEWEST_ROWS)
     return size if 2 * size < objective.n_rows else objective.n_rows
@@ -30,7 +30,7 @@ def sample_size(objective: Objective) -> int:
 
 def hessian_ns(objective: Objective) -> float:
     n_parameters = objective.shape[0] * objective.shape[1]
-    return (sample_size(objective) + n_parameters) * row_ns(n_parameters)
+    return sample_size(objective) * hessian_row_ns(objective) + n_parameters * row_ns(n_parameters)
 
 
 class DirectStep(Step):

@@ -1,4 +1,4 @@
-"""Second derivatives as explicit matrices, from all rows or from a sample. BLAS does the work."""
+"""Second derivatives as explicit matrices, from all rows or from a sample."""
 
 import functools
 import operator
@@ -13,9 +13,11 @@ from fastclf_kernels.linear.design import Design
 from fastclf_kernels.linear.losses import ALL, Curvature, Selection
 from fastclf_kernels.linear.objective import Objective
 from fastclf_kernels.linear.sampling import sample_rows
-from fastclf_kernels.runtime import Array, sum_spans
+from fastclf_kernels.runtime import Array, kernel, sum_spans, uint64
+from fastclf_kernels.runtime.arrays import Csr, as_csr
 
 _FLOP_NS = 0.03  # of a float64 product
+_PAIR_NS = 0.4  # of two sparse entries
 _BLOCK_VALUES = 1 << 16
 
 
@@ -50,8 +52,57 @@ def row_ns(size: int, itemsize: int = 8) -> float:
     return size * (size * (_FLOP_NS * itemsize / 8) + 3)
 
 
+def hessian_row_ns(objective: Objective) -> float:
+    """The rough cost of adding one row to the Hessian, in the quicker way."""
+    n_terms, n_outputs = objective.shape
+    return min(
+        row_ns(n_terms * n_outputs), _entries_ns(objective.design) if n_outputs == 1 else np.inf
+    )
+
+
+def _entries_ns(design: Design) -> float:
+    """The cost of a row's products, if only its stored entries are multiplied."""
+    if isinstance(design.X, np.ndarray):
+        return np.inf
+    return float(10 + _PAIR_NS * (design.X.nnz / design.X.shape[0] + 1) ** 2)
+
+
+def _sparse_gram(design: Design, weights: Array, n_sampled: int, entry_ns: float) -> Array:
+    X, size = as_csr(design.X), design.X.shape[1] + 1
+    rows, factors = np.arange(len(weights)), np.ascontiguousarray(weights)
+    if n_sampled < len(weights):
+        rows, counts = sample_rows(weights, n_sampled)
+        factors = weights[rows] * counts
+
+    def task(start: int, stop: int) -> Array:
+        half = np.zeros((size, size))
+        _add_pairs(X, rows[start:stop], factors[start:stop], half)
+        return half
+
+    half = sum_spans(
+        task, len(rows), entry_ns, most=2 if len(rows) * entry_ns < 50 * size**2 else 8
+    )
+    return np.ascontiguousarray((half + half.T)[: design.n_terms, : design.n_terms])
+
+
+@kernel
+def _add_pairs(X: Csr, rows: Array, factors: Array, half: Array) -> None:
+    """Each pair of a row's entries once, in any order. The intercept is the last column."""
+    for at in range(len(rows)):
+        stop = uint64(X.indptr[rows[at] + 1])
+        half[-1, -1] += factors[at] / 2
+        for a in range(uint64(X.indptr[rows[at]]), stop):
+            j, weighted = uint64(X.indices[a]), factors[at] * X.data[a]
+            half[j, j] += weighted * X.data[a] / 2
+            half[j, uint64(X.n_columns)] += weighted
+            for b in range(a + uint64(1), stop):
+                half[j, uint64(X.indices[b])] += weighted * X.data[b]
+
+
 def gram(design: Design, weights: Array, n_sampled: int, dtype: DTypeLike = np.float64) -> Array:
     """The sum of `weights[i] * outer(row i, row i)`."""
+    if (entry_ns := _entries_ns(design)) < row_ns(design.n_terms, np.dtype(dtype).itemsize):
+        return _sparse_gram(design, weights, n_sampled, entry_ns).astype(dtype, copy=False)
 
     def part(rows: Selection, multiplicities: Array) -> Array:
         block = design.block(rows, np.sqrt(weights[rows] * multiplicities), dtype)
