@@ -14,6 +14,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
 
+from fastclf_kernels.layouts import by_row
 from fastclf_kernels.runtime import Array, Matrix
 from fastclf_kernels.scanning import NonFiniteError, all_below, all_finite
 
@@ -133,6 +134,8 @@ def _converted(estimator: Any, X: Any, reset: bool) -> Matrix:
     if sp.issparse(X):
         _check_structure(X)  # before SciPy's own conversions trust it
     refuse_times(X, "X")
+    if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "biu":
+        X = by_row(X, np.float64)
     options = {"accept_sparse": "csr", "dtype": FLOATS, "ensure_all_finite": False}
     try:
         X = validate_data(estimator, unmasked(X, "X"), reset=reset, **options)
@@ -142,7 +145,7 @@ def _converted(estimator: Any, X: Any, reset: bool) -> Matrix:
                 f"Column {column} of X has values that are not numbers: {error}"
             ) from error
         raise
-    return _shared_csr(X) if sp.issparse(X) else plain(X)
+    return _shared_csr(X) if sp.issparse(X) else plain(by_row(X))
 
 
 def refuse_times(data: Any, name: str) -> None:

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from fastclf._boundary.features import plain, refuse_non_finite, unmasked
 from fastclf_kernels.runtime import Array
-from fastclf_kernels.scoring.codes import Codes, to_codes
+from fastclf_kernels.scoring.codes import Codes, own_codes, to_codes
 from fastclf_kernels.scoring.counting import occurring
 
 
@@ -20,7 +20,11 @@ def label_array(y: Any, name: str = "y") -> Array:
     labels = y.toarray() if sp.issparse(y) else np.asarray(unmasked(y, name))
     if labels.dtype.kind == "T":
         labels = labels.astype(object)
-    if labels.dtype.kind in "USf" and isinstance(y, list | tuple):
+    if (
+        labels.dtype.kind in "USf"
+        and isinstance(y, list | tuple)
+        and set(map(type, y)) not in ({str}, {float})
+    ):
         # NumPy makes text of numbers among text, and floats of integers that no dtype holds.
         checked = _from_objects(np.array(y, object), name)
         labels = checked if labels.dtype.kind == "f" else labels
@@ -33,13 +37,16 @@ def label_array(y: Any, name: str = "y") -> Array:
 
 def label_codes(labels: Array, name: str) -> Codes:
     """Code a non-empty vector from `label_array`."""
+    labels = plain(labels)
+    if codes := own_codes(labels):
+        return codes
     if labels.dtype.kind == "f":
         is_native = labels.dtype in (np.float32, np.float64)
         refuse_non_finite(plain(labels, None if is_native else np.float64), name)
         _refuse_continuous(labels[:1000], name)  # before sorting millions of distinct values
     elif labels.dtype.kind in "mM" and np.isnat(labels).any():
         raise ValueError(f"Input {name} contains NaT, first at row {np.isnat(labels).argmax()}.")
-    codes = to_codes(plain(labels))
+    codes = to_codes(labels)
     if labels.dtype.kind == "f":
         _refuse_continuous(codes.candidates, name)
     return codes

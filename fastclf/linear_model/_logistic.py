@@ -24,7 +24,7 @@ from fastclf._boundary.parameters import (
 )
 from fastclf._progress import progress_bar
 from fastclf.linear_model._base import LogisticClassifier
-from fastclf_kernels.compressing import compressed
+from fastclf_kernels.layouts import compressed
 from fastclf_kernels.linear.logistic import Settings, fit_logistic
 from fastclf_kernels.linear.solution import Outcome
 from fastclf_kernels.runtime import Array

@@ -11,14 +11,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import UndefinedMetricWarning
 
+from fastclf._boundary.features import plain
 from fastclf._boundary.outcomes import require_same_length
 from fastclf._boundary.parameters import NONE, number, one_of
 from fastclf.metrics._comparison import require_label
 from fastclf.metrics._scored import Scored, check_scores
+from fastclf_kernels.layouts import by_row
 from fastclf_kernels.ranking import curves, sweep
 from fastclf_kernels.ranking.rank import Ranked
 from fastclf_kernels.runtime import Array, map_tasks
-from fastclf_kernels.scanning import by_column
 from fastclf_kernels.scoring.row_losses import imbalance
 
 BinaryArea = Callable[[Ranked, Ranked], float]
@@ -45,10 +46,10 @@ def auc(x: ArrayLike, y: ArrayLike) -> float:
     require_same_length(x=xs.ravel(), y=ys.ravel())
     if xs.size < 2:
         raise ValueError(f"An area needs 2 points or more, not {xs.size}.")
-    steps = np.diff(xs)
-    if steps.min() < 0 < steps.max():
+    area, is_monotonic = curves.trapezoids(plain(xs), plain(ys))
+    if not is_monotonic:
         raise ValueError("x must only rise or only fall, but it does both.")
-    return float(np.einsum("i,i", np.abs(steps), ys[1:] + ys[:-1]) / 2)
+    return area
 
 
 def roc_auc_score(
@@ -195,7 +196,7 @@ def _averaged(area: BinaryArea, indicator: Array, scored: Scored, average: str |
             warnings.warn("y_true has no positives, so the score is 0.", stacklevel=3)
             return 0.0
     counted = np.flatnonzero(shares)
-    flags, columns = by_column(indicator), by_column(scores)
+    flags, columns = by_row(indicator.T), by_row(scores.T)
 
     def of_column(c: int) -> float:
         return area(*scored.rank(c, flags[c], columns[c], weights))

@@ -8,8 +8,8 @@ import numpy as np
 from fastclf._boundary import refuse_non_finite, sample_weights
 from fastclf._boundary.outcomes import real_values, require_same_length
 from fastclf._boundary.parameters import Rule, one_of
+from fastclf_kernels.layouts import by_row
 from fastclf_kernels.runtime import Array
-from fastclf_kernels.scanning import by_column
 
 _MULTIOUTPUT = one_of("raw_values", "uniform_average")
 
@@ -25,7 +25,7 @@ class Numbers(NamedTuple):
     def columns(self) -> list[tuple[Array, Array]]:
         if self.true.ndim == 1:
             return [(self.true, self.predicted)]
-        return list(zip(by_column(self.true), by_column(self.predicted), strict=True))
+        return list(zip(by_row(self.true.T), by_row(self.predicted.T), strict=True))
 
     def check(self, results: Array, domain: str | None = None) -> None:
         """If a result is not finite, refuse the targets, unless it has merely overflowed."""

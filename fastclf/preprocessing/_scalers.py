@@ -1,5 +1,6 @@
 """Transformers that shift and scale each column."""
 
+from collections.abc import Callable
 from numbers import Real
 from typing import Any, ClassVar, Self
 
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 
-from fastclf._base import Estimator
+from fastclf._base import Estimator, is_ours
 from fastclf._boundary import (
     prediction_features,
     refuse_non_finite,
@@ -33,6 +34,8 @@ _ROUNDING = (
 
 class Scaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
     _fitted_marker = "n_samples_seen_"
+    _absorb: Callable[..., None]
+    """Takes in checked rows, whether they are the first, and any further arguments of `fit`."""
     copy: bool
 
     def _mapping(self) -> ColumnMap:
@@ -41,10 +44,19 @@ class Scaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
     def _check_sparse(self) -> None:
         raise NotImplementedError
 
-    def _batch(self, X: Any, is_first: bool) -> Matrix:
-        if sp.issparse(X):
-            self._check_sparse()
-        return (training_features if is_first else prediction_features)(self, X, finite=False)
+    def fit_transform(self, X: ArrayLike, y: object = None, **fit_params: Any) -> Any:
+        """`fit` and then `transform`, with `X` converted once."""
+        if not is_ours(self):
+            return super().fit_transform(X, y, **fit_params)
+        return self._mapped(X, self._learn(X, is_first=True, **fit_params), None, is_inverse=False)
+
+    def _learn(self, X: Any, is_first: bool, **params: Any) -> Matrix:
+        with self._fitting():
+            if sp.issparse(X):
+                self._check_sparse()
+            rows = (training_features if is_first else prediction_features)(self, X, finite=False)
+            self._absorb(rows, is_first, **params)
+        return rows
 
     def _apply(self, X: Any, copy: bool | None, is_inverse: bool) -> Any:
         require_fitted(self)
@@ -53,6 +65,9 @@ class Scaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
         rows = (
             unnamed_features(self, X) if is_inverse else prediction_features(self, X, finite=False)
         )
+        return self._mapped(X, rows, copy, is_inverse)
+
+    def _mapped(self, X: Any, rows: Matrix, copy: bool | None, is_inverse: bool) -> Any:
         mapping = self._mapping().inverse() if is_inverse else self._mapping()
         may_overwrite = not (self.copy if copy is None else copy)
         if sp.issparse(X):
@@ -127,13 +142,15 @@ class StandardScaler(Scaler):
 
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Measure the columns of `X`. `y` is ignored."""
-        return self._learn(X, sample_weight, is_first=True)
+        self._learn(X, is_first=True, sample_weight=sample_weight)
+        return self
 
     def partial_fit(
         self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
     ) -> Self:
         """Take in more rows, with the result of one `fit` to all of them."""
-        return self._learn(X, sample_weight, is_first=not self.__sklearn_is_fitted__())
+        self._learn(X, is_first=not self.__sklearn_is_fitted__(), sample_weight=sample_weight)
+        return self
 
     def transform(self, X: ArrayLike, copy: bool | None = None) -> Any:
         """Standardise rows. `copy` overrides the parameter of that name."""
@@ -143,22 +160,17 @@ class StandardScaler(Scaler):
         """Bring standardised rows back to their own units."""
         return self._apply(X, copy, is_inverse=True)
 
-    def _learn(self, X: Any, sample_weight: Any, is_first: bool) -> Self:
-        with self._fitting():
-            rows = self._batch(X, is_first)
-            moments = column_statistics(rows, sample_weights(sample_weight, rows.shape[0]))
-            if not is_first:
-                moments = ColumnMoments(*self._moments).merged(moments)
-            if not np.isfinite(moments.squares).all():
-                refuse_non_finite(rows, "X", "allow-nan")
-                column = np.isfinite(moments.squares).argmin()
-                raise ValueError(f"The variance of column {column} of X is too large for float64.")
-            self._moments: tuple[Array, ...] = tuple(moments)
-            is_whole = sample_weight is None and (
-                is_first or self.n_samples_seen_.dtype.kind == "i"
-            )
-            self._publish(moments, is_whole)
-        return self
+    def _absorb(self, rows: Matrix, is_first: bool, sample_weight: Any = None) -> None:
+        moments = column_statistics(rows, sample_weights(sample_weight, rows.shape[0]))
+        if not is_first:
+            moments = ColumnMoments(*self._moments).merged(moments)
+        if not np.isfinite(moments.squares).all():
+            refuse_non_finite(rows, "X", "allow-nan")
+            column = np.isfinite(moments.squares).argmin()
+            raise ValueError(f"The variance of column {column} of X is too large for float64.")
+        self._moments: tuple[Array, ...] = tuple(moments)
+        is_whole = sample_weight is None and (is_first or self.n_samples_seen_.dtype.kind == "i")
+        self._publish(moments, is_whole)
 
     def _publish(self, moments: ColumnMoments, is_whole: bool) -> None:
         seen = moments.weights.astype(np.int64 if is_whole else np.float64)
@@ -242,11 +254,13 @@ class MinMaxScaler(Scaler):
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Measure the columns of `X`. `y` is ignored."""
-        return self._learn(X, is_first=True)
+        self._learn(X, is_first=True)
+        return self
 
     def partial_fit(self, X: ArrayLike, y: object = None) -> Self:
         """Take in more rows, with the result of one `fit` to all of them."""
-        return self._learn(X, is_first=not self.__sklearn_is_fitted__())
+        self._learn(X, is_first=not self.__sklearn_is_fitted__())
+        return self
 
     def transform(self, X: ArrayLike) -> Any:
         """Scale rows."""
@@ -256,25 +270,23 @@ class MinMaxScaler(Scaler):
         """Bring scaled rows back to their own units."""
         return self._apply(X, None, is_inverse=True)
 
-    def _learn(self, X: Any, is_first: bool) -> Self:
-        with self._fitting(), np.errstate(over="ignore", invalid="ignore"):
-            rows = self._batch(X, is_first)
-            (low, high), count = column_extremes(rows), len(rows)
-            if not is_first:
-                low, high = np.fmin(low, self.data_min_), np.fmax(high, self.data_max_)
-                count += self.n_samples_seen_
-            self.data_min_: Array = low
-            self.data_max_: Array = high
-            self.data_range_ = high - low
-            if np.isinf([low, high, self.data_range_]).any():
-                refuse_non_finite(rows, "X", "allow-nan")
-                raise ValueError(f"The range of a column of X is too large for {rows.dtype}.")
-            self.n_samples_seen_: int = count
-            self._ends = tuple(map(float, self.feature_range))
-            origin, divisor, factor, offset, *_ = self._mapping()
-            self.scale_ = (factor / divisor).astype(low.dtype)
-            self.min_ = (offset - origin / divisor * factor).astype(low.dtype)
-        return self
+    @np.errstate(over="ignore", invalid="ignore")
+    def _absorb(self, rows: Matrix, is_first: bool) -> None:
+        (low, high), count = column_extremes(rows), len(rows)
+        if not is_first:
+            low, high = np.fmin(low, self.data_min_), np.fmax(high, self.data_max_)
+            count += self.n_samples_seen_
+        self.data_min_: Array = low
+        self.data_max_: Array = high
+        self.data_range_ = high - low
+        if np.isinf([low, high, self.data_range_]).any():
+            refuse_non_finite(rows, "X", "allow-nan")
+            raise ValueError(f"The range of a column of X is too large for {rows.dtype}.")
+        self.n_samples_seen_: int = count
+        self._ends = tuple(map(float, self.feature_range))
+        origin, divisor, factor, offset, *_ = self._mapping()
+        self.scale_ = (factor / divisor).astype(low.dtype)
+        self.min_ = (offset - origin / divisor * factor).astype(low.dtype)
 
     def _mapping(self) -> ColumnMap:
         (start, end), ones = self._ends, np.ones(self.n_features_in_)

@@ -5,7 +5,6 @@ import numpy as np
 from fastclf_kernels.runtime import Array, kernel, map_spans
 
 _SMALL = 20_000  # values; below this NumPy's scan is as quick, and needs no compiling
-_BLOCK_VALUES = 1 << 15
 
 
 class NonFiniteError(ValueError):
@@ -24,21 +23,6 @@ def all_below(indices: Array, limit: int) -> bool:
     """Whether every index lies in `range(limit)`."""
     unsigned = indices.view(f"u{indices.itemsize}")  # negative indices become huge
     return len(indices) == 0 or bool(unsigned.max() < limit)
-
-
-def by_column(matrix: Array) -> Array:
-    """The transpose, in C order. It is copied a cached block at a time, if it must be."""
-    if matrix.T.flags.c_contiguous:
-        return matrix.T
-    result, step = np.empty(matrix.shape[::-1], matrix.dtype), _BLOCK_VALUES // matrix.shape[1] + 16
-
-    def task(start: int, stop: int) -> None:
-        for at in range(start, stop, step):
-            rows = slice(at, min(at + step, stop))
-            result[:, rows] = matrix[rows].T
-
-    map_spans(task, len(matrix), 2.0 * matrix.shape[1])
-    return result
 
 
 @kernel

@@ -102,6 +102,26 @@ def error_tradeoff(curve: Curve) -> tuple[Array, Array, Array]:
     return rate(fp)[part][::-1], misses[::-1], thresholds[part][::-1]
 
 
+def trapezoids(x: Array, y: Array) -> tuple[float, bool]:
+    """The area under straight lines through points, and whether `x` keeps to one direction."""
+    parts = map_spans(
+        lambda a, b: _trapezoids(x[a : b + 1], y[a : b + 1]), len(x) - 1, 0.4, most=16
+    )
+    areas, rises, falls = zip(*parts, strict=True)
+    return sum(areas) / 2, not (any(rises) and any(falls))
+
+
+@kernel(reassociate=True)
+def _trapezoids(x: Array, y: Array) -> tuple[float, bool, bool]:
+    total, rises, falls = 0.0, False, False
+    for i in range(len(x) - 1):
+        step = x[i + 1] - x[i]
+        total += abs(step) * (y[i] + y[i + 1])
+        rises |= step > 0
+        falls |= step < 0
+    return total, rises, falls
+
+
 def partial_roc_area(curve: Curve, max_fpr: float) -> float:
     """The area up to a false positive rate, rescaled so that chance is 0.5 and perfection 1."""
     _, fp, tp = curve

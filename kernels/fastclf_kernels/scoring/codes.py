@@ -8,6 +8,7 @@ from fastclf_kernels.runtime import Array, int64, kernel, map_spans, uint64
 
 _FEW_LABELS = 1000  # sorting these is quicker than any pass, and needs no compiling
 _WIDEST_RANGE = 4096  # integers that span no more than this serve as their own codes
+_LARGEST = 2**15 - 1
 _SLOT_BITS = 14  # of the hash table, which may fill to a quarter
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
 
@@ -36,42 +37,58 @@ class Codes(NamedTuple):
 
 def to_codes(labels: Array) -> Codes:
     """Code a contiguous, non-empty vector of labels that can be ordered, and holds no NaN."""
-    if labels.dtype == object:
-        return _by_dictionary(labels)
-    if labels.dtype.kind in "biuf" and (codes := _by_value(labels)):
-        return codes
     if len(labels) > _FEW_LABELS and (codes := _by_bits(labels)):
         return codes
+    if labels.dtype == object:
+        return _by_dictionary(labels)
     classes = np.unique(labels)
     return Codes(classes.searchsorted(labels).astype(np.int32), 0, classes)
 
 
-def _by_value(labels: Array) -> Codes | None:
-    """Whole numbers in a narrow range, which need no copy unless they are floats."""
-    values = labels.view(np.int8) if labels.dtype == bool else labels
-    if len(labels) <= _FEW_LABELS:
-        low, high = int(values[values.argmin()]), int(values[values.argmax()])
-    else:
-        ranges = map_spans(lambda a, b: (values[a:b].min(), values[a:b].max()), len(values), 0.6)
-        low, high = int(min(low for low, _ in ranges)), int(max(high for _, high in ranges))
-    if high - low >= min(_WIDEST_RANGE, len(labels)) or max(-low, high) >= 2**15:
+def own_codes(labels: Array) -> Codes | None:
+    """Codes for whole numbers in a narrow range, if they are. Only floats are copied."""
+    if labels.dtype.kind not in "biu" and labels.dtype not in (np.float32, np.float64):
         return None
+    values = labels.view(np.int8) if labels.dtype == bool else labels
     if labels.dtype.kind == "f":
         values = np.empty(len(labels), np.int16)
-
-        def is_whole(start: int, stop: int) -> bool:
-            values[start:stop] = labels[start:stop]
-            return bool((values[start:stop] == labels[start:stop]).all())
-
-        if not all(map_spans(is_whole, len(labels), 1.0, most=256)):
+        if not all(map_spans(lambda a, b: _narrow(labels[a:b], values[a:b]), len(labels), 0.6)):
             return None
+    if len(labels) <= _FEW_LABELS:
+        low, high = values.item(values.argmin()), values.item(values.argmax())
+    else:
+        item_ns = 0.08 * values.itemsize
+        ends = map_spans(lambda a, b: (values[a:b].min(), values[a:b].max()), len(values), item_ns)
+        low, high = int(min(low for low, _ in ends)), int(max(high for _, high in ends))
+    if not (high - low < min(_WIDEST_RANGE, len(labels)) and max(-low, high) <= _LARGEST):
+        return None
     return Codes(values, low, np.arange(low, high + 1).astype(labels.dtype), high - low <= 1)
+
+
+def _narrow(labels: Array, values: Array) -> bool:
+    """Returns whether every float was a small whole number."""
+    if len(labels) > _FEW_LABELS:
+        return _narrow_many(labels, values)
+    values[:] = np.where(abs(labels) <= _LARGEST, labels, 0)
+    return not np.count_nonzero(values != labels)
+
+
+@kernel
+def _narrow_many(labels: Array, values: Array) -> bool:
+    is_exact = True
+    for i in range(len(labels)):
+        value = labels[i] if abs(labels[i]) <= _LARGEST else 0.5
+        values[i] = whole = np.int32(value)
+        is_exact &= whole == value
+    return is_exact
 
 
 def _by_bits(labels: Array) -> Codes | None:
     """Hash the labels' bytes, and sort one of each kind. None if there are thousands of kinds."""
     word = next(size for size in (8, 4, 2, 1) if labels.itemsize % size == 0)
-    words = labels.view(f"u{word}").reshape(len(labels), -1)
+    # The bytes of an object are its address. Equal labels are often one object.
+    bits = labels.tobytes() if labels.dtype == object else labels.view(np.uint8).data
+    words = np.frombuffer(bits, f"u{word}").reshape(len(labels), -1)
     values = np.empty(len(labels), np.int32)
 
     def number(start: int, stop: int) -> tuple[slice, Array] | None:

@@ -55,7 +55,7 @@ def class_totals(labels: Array, weights: Array | None, n_classes: int) -> Array:
 def tally(true: Codes, predicted: Codes, weights: Array | None) -> Tally:
     """A class that occurs only with weight 0 is still one of the classes."""
     width = len(predicted.candidates)
-    if len(true.candidates) * width > max(_SMALL_TABLE, len(true.values)):
+    if len(true.candidates) * width > max(_SMALL_TABLE, len(true.values) // 4):
         rows, columns = true.positions(), predicted.positions()
         weights = np.ones(len(rows)) if weights is None else weights
         seen = true.candidates[occurring(true)], predicted.candidates[occurring(predicted)]
@@ -64,7 +64,10 @@ def tally(true: Codes, predicted: Codes, weights: Array | None) -> Tally:
         shows_all = weights is None or (totals.all() and true.all_occur and predicted.all_occur)
         cells = (totals if shows_all else _table(true, predicted, None)).nonzero()[0]
         (rows, columns), weights = np.divmod(cells, width), totals[cells]
-        seen = true.candidates[rows], predicted.candidates[columns]
+        seen = (
+            true.candidates[np.bincount(rows).nonzero()],
+            predicted.candidates[np.bincount(columns).nonzero()],
+        )
     classes = _distinct(np.concatenate(seen))
     true_at, predicted_at = map(classes.searchsorted, (true.candidates, predicted.candidates))
     return Tally(classes, true_at[rows], predicted_at[columns], weights)

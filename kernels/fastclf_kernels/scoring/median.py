@@ -10,7 +10,7 @@ _FEW_ROWS = 50_000
 _SAMPLE = 4096
 _BRACKET = 3 * math.isqrt(_SAMPLE) // 2  # three standard errors of the sample median's rank
 _LANES, _GROUP = 2 * simd.DOUBLES, 64
-_TIE = 4 * np.finfo(np.float64).eps  # sums of weights this close, as a share, are equal
+_TIE = 1e-13  # sums of weights this close, as a share, are equal
 
 
 def median_error(true: Array, predicted: Array, weights: Array | None) -> float:
@@ -55,20 +55,31 @@ def _middle(errors: Array, n_rows: int, n_below: int) -> float:
 
 
 def _weighted_middle(errors: Array, weights: Array) -> float:
+    if not math.isfinite(largest := errors[errors.argmax()]):
+        return float(largest)
+    half, below = weights.sum() / 2, 0.0
+    if len(errors) > _FEW_ROWS:
+        low, high = _bracket(errors[:: len(errors) // _SAMPLE].copy())
+        is_below = errors < low
+        inside = np.flatnonzero(is_below ^ (errors <= high))
+        passed = (weights * is_below).sum()
+        if passed < half * (1 - 1e-9) and half * (1 + 1e-9) < passed + weights[inside].sum():
+            errors, weights, below = errors[inside], weights[inside], passed
     order = errors.argsort()
-    if not math.isfinite(errors[order[-1]]):
-        return float(errors[order[-1]])
-    totals = weights[order].cumsum()
-    lower, upper = order[totals.searchsorted(totals[-1] / 2 * np.array([1 - _TIE, 1 + _TIE]))]
+    totals = below + weights[order].cumsum()
+    lower, upper = order[totals.searchsorted(half * np.array([1 - _TIE, 1 + _TIE]))]
     return float(errors[lower] / 2 + errors[upper] / 2)
+
+
+def _bracket(sample: Array) -> tuple[float, float]:
+    sample.sort()
+    return sample[len(sample) // 2 - _BRACKET], sample[len(sample) // 2 + _BRACKET]
 
 
 def _bracketed(true: Array, predicted: Array) -> tuple[int, Array]:
     """How many errors lie below a range in which a sample puts the median, and those within it."""
     rows = slice(0, None, len(true) // _SAMPLE)
-    sample = _errors(true[rows].copy(), predicted[rows].copy())
-    sample.sort()
-    low, high = sample[len(sample) // 2 - _BRACKET], sample[len(sample) // 2 + _BRACKET]
+    low, high = _bracket(_errors(true[rows].copy(), predicted[rows].copy()))
 
     def task(start: int, stop: int) -> tuple[int, Array]:
         kept = np.empty(stop - start)

@@ -1,16 +1,35 @@
-"""A CSR copy of a dense matrix that is mostly zeros, as one-hot columns are."""
+"""Threaded copies of a matrix into another layout."""
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import DTypeLike
 
 from fastclf_kernels.runtime import Array, Matrix, kernel, map_spans, uint64
 
 _FEWEST_VALUES, _SAMPLE_ROWS = 200_000, 256
+_BLOCK_VALUES = 1 << 15
 _DENSEST = 0.2  # beyond this, a dense row is as quick to multiply
 
 
+def by_row(matrix: Array, dtype: DTypeLike | None = None) -> Array:
+    """The matrix in C order. If it must be copied, that is done a cached block at a time."""
+    dtype = matrix.dtype if dtype is None else dtype
+    if matrix.size < _FEWEST_VALUES or (matrix.flags.c_contiguous and matrix.dtype == dtype):
+        return np.asarray(matrix, dtype, order="C")
+    result = np.empty(matrix.shape, dtype)
+    source, target = (matrix, result) if len(matrix) > matrix.shape[1] else (matrix.T, result.T)
+    step = _BLOCK_VALUES // source.shape[1] + 16
+
+    def task(start: int, stop: int) -> None:
+        for at in range(start, stop, step):
+            target[at : min(at + step, stop)] = source[at : min(at + step, stop)]
+
+    map_spans(task, len(source), 2.0 * source.shape[1])
+    return result
+
+
 def compressed(X: Matrix) -> Matrix:
-    """`X` itself, unless it is dense, large and mostly zeros."""
+    """`X`, or a CSR copy if it is dense, large and mostly zeros, as one-hot columns are."""
     if not isinstance(X, np.ndarray) or not _FEWEST_VALUES <= X.size < 2**31:
         return X
     sample = X[:: len(X) // _SAMPLE_ROWS + 1]
