@@ -35,6 +35,19 @@ def label_array(y: Any, name: str = "y") -> Array:
     return plain(labels, labels.dtype.newbyteorder("="))
 
 
+def label_columns(y: Any) -> list[Array]:
+    """Each output's labels. A frame's columns each keep their own type."""
+    if hasattr(y, "columns"):
+        return [label_array(getattr(y, "iloc", y)[:, at]) for at in range(y.shape[1])]
+    labels = label_array(y)
+    return list(labels.T) if labels.ndim == 2 else [labels]
+
+
+def listed(labels: Array) -> list[Any]:
+    """Labels as Python values. Dates stay NumPy's, as `tolist` would turn some into integers."""
+    return list(labels if labels.dtype.kind in "mM" else labels.tolist())
+
+
 def label_codes(labels: Array, name: str) -> Codes:
     """Code a non-empty vector from `label_array`."""
     labels = plain(labels)

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from sklearn.exceptions import DataConversionWarning
 
 from fastclf._boundary.features import Finite, real_array, training_features
-from fastclf._boundary.labels import encode_labels, label_array
+from fastclf._boundary.labels import encode_labels, label_array, label_columns
 from fastclf._boundary.weights import class_weights, sample_weights
 from fastclf_kernels.runtime import Array, Matrix
 
@@ -39,12 +39,8 @@ def class_columns(
 ) -> tuple[list[Array], Array]:
     """The classes of each output, and int32 codes of shape (n_samples, n_outputs)."""
     _require_targets(estimator, y)
-    if hasattr(y, "columns"):  # each keeps its own type
-        by_place = getattr(y, "iloc", y)
-        columns = [label_array(by_place[:, at]) for at in range(y.shape[1])]
-    else:
-        y = label_array(y)
-        columns = list(y.T) if y.ndim == 2 else [y]
+    y = y if hasattr(y, "columns") else label_array(y)
+    columns = label_columns(y)
     _check_shape(y.shape, n_samples)
     if y.shape[1:] == (1,):
         message = "A column-vector y was passed when a 1d array was expected; it was flattened."

@@ -200,20 +200,31 @@ class LogisticRegression(LogisticClassifier):
         for model in models:
             model._check_parameters()
         data = classification_data(models[0], X, y, sample_weight)
-        data = data._replace(X=compressed(data.X))  # a copy pays, over many fits
+        quick = data._replace(X=compressed(data.X))  # a copy pays, over many fits
         columns = {name: value for name, value in vars(models[0]).items() if name.endswith("_in_")}
         starts: dict[float, tuple[Array, Array]] = {}  # by l1_ratio
         for model in sorted(models, key=lambda model: model.C):
-            # With no penalty there may be no single optimum, and then the start would matter.
-            start = starts.get(model.l1_ratio) if np.inf > model.C and model.penalty else None
             vars(model).update(columns)
             with model._threads():
-                outcome = model._solve(data, start)
-                if start and outcome is not Outcome.CONVERGED:
-                    outcome = model._solve(data, None)
+                outcome = model._solve_by_any_route(quick, starts.get(model.l1_ratio))
+                outcome = outcome or model._solve(data, None)
             starts[model.l1_ratio] = model.coef_, model.intercept_
             model._report(outcome)
             yield model
+
+    def _solve_by_any_route(
+        self, data: ClassificationData, start: tuple[Array, Array] | None
+    ) -> Outcome | None:
+        """None if the route could matter, in which case the fit must take the usual one.
+
+        Without an L2 part there may be many optima, as when two columns are equal. And where the
+        loss all but vanishes, `tol` says little about the weights.
+        """
+        is_lasso = self.penalty == "l1" or (self.penalty != "l2" and self.l1_ratio == 1)
+        if is_lasso or self.penalty is None or np.inf == self.C:
+            return None
+        outcome = self._solve(data, start)
+        return outcome if outcome is Outcome.CONVERGED and self.loss_curve_[-1] > self.tol else None
 
     def _settings(self) -> Settings:
         if self.penalty == "elasticnet" and self.l1_ratio is None:

@@ -36,7 +36,7 @@ def _list_of(rule: Rule) -> Rule:
 class LogisticRegressionCV(LogisticClassifier):
     """`LogisticRegression`, with the `C` and `l1_ratio` that cross-validate best.
 
-    In each fold, a fit starts from that for the next smaller `C`.
+    In each fold, a fit starts from that for the next smaller `C`, unless the penalty is pure L1.
 
     Parameters
     ----------

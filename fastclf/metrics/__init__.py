@@ -9,6 +9,7 @@ from fastclf.metrics._agreement import (
     matthews_corrcoef,
 )
 from fastclf.metrics._areas import auc, average_precision_score, roc_auc_score
+from fastclf.metrics._bootstrap import bootstrap_interval
 from fastclf.metrics._counts import (
     accuracy_score,
     confusion_matrix,
@@ -64,7 +65,6 @@ from fastclf.metrics._scorers import get_scorer, get_scorer_names
 from fastclf.metrics._uncertainty import (
     AucTest,
     Interval,
-    bootstrap_interval,
     roc_auc_interval,
     roc_auc_test,
 )

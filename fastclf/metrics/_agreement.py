@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.exceptions import UndefinedMetricWarning
 
 from fastclf._boundary.parameters import BOOLEAN, NONE, Rule, number, one_of
-from fastclf.metrics._comparison import among_labels, compare_classes
+from fastclf.metrics._comparison import among_labels, compare_classes, undefined
 from fastclf_kernels.scoring import agreement
 
 _NAN = Rule(lambda value: isinstance(value, float) and math.isnan(value), "NaN")
@@ -18,7 +17,7 @@ _KAPPA_WEIGHTS, _KAPPA = one_of("linear", "quadratic") | NONE, number(-1, 1, "[]
 _RATIOS = {"LR+": number(1, ends="[]") | _NAN, "LR-": number(0, 1, "[]") | _NAN}
 _RATIO_STAND_INS = _NAN | Rule(
     lambda value: (
-        value == 1
+        (np.isscalar(value) and value == 1)
         or (
             isinstance(value, dict) and all(_RATIOS[key].accepts(value.get(key)) for key in _RATIOS)
         )
@@ -49,7 +48,7 @@ def balanced_accuracy_score(
         right, true = right[true != 0], true[true != 0]
     recalls, count = float((right / true).sum()), len(true)
     if adjusted and count == 1:
-        return _undefined("Adjusted accuracy needs two classes in y_true", math.nan)
+        return undefined("Adjusted accuracy needs two classes in y_true")
     return (recalls - 1) / (count - 1) if adjusted else recalls / count
 
 
@@ -102,7 +101,7 @@ def cohen_kappa_score(
     tally = compare_classes(y1, y2, sample_weight, "Cohen's kappa")
     found, by_chance = agreement.disagreements(among_labels(tally, labels), _KAPPA_POWERS[weights])
     if not by_chance:
-        return _undefined("Cohen's kappa needs two classes among the labels", replace_undefined_by)
+        return undefined("Cohen's kappa needs two classes among the labels", replace_undefined_by)
     return 1 - found / by_chance
 
 
@@ -136,11 +135,6 @@ def class_likelihood_ratios(
         if negatives and tp + fn:
             return float(positives / (tp + fn) / (negatives / (tn + fp)))
         given = replace_undefined_by
-        return _undefined(f"{key} divides by 0", given[key] if isinstance(given, dict) else given)
+        return undefined(f"{key} divides by 0", given[key] if isinstance(given, dict) else given)
 
     return ratio("LR+", tp, fp), ratio("LR-", fn, tn)
-
-
-def _undefined(reason: str, result: float) -> float:
-    warnings.warn(f"{reason}, so it counts as {result}.", UndefinedMetricWarning, stacklevel=3)
-    return float(result)

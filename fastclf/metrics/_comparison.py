@@ -1,13 +1,16 @@
 """True and predicted labels, checked against each other."""
 
 import datetime
+import math
+import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.exceptions import UndefinedMetricWarning
 
 from fastclf._boundary import sample_weights
-from fastclf._boundary.labels import label_array, label_codes
+from fastclf._boundary.labels import label_array, label_codes, listed
 from fastclf._boundary.outcomes import outcomes, require_same_length
 from fastclf_kernels.runtime import Array, Matrix
 from fastclf_kernels.scoring.codes import Codes
@@ -68,18 +71,14 @@ def among_labels(tally: Tally, labels: Any) -> Tally:
     if labels is None:
         return tally
     shown = chosen_labels(labels, tally.classes)
-    position = places(tally.classes.tolist(), shown)
+    position = places(listed(tally.classes), shown)
     if (position[tally.true] < 0).all():
         raise ValueError(f"y_true has none of the labels {shown}.")
     return tally.among(position, len(shown))
 
 
 def as_counts(totals: Array, sample_weight: Any) -> Array:
-    """Totals as integers, if the weights were and no digit has been lost."""
-    if sample_weight is None:
-        return totals.astype(np.int64)
-    is_whole = np.asarray(sample_weight).dtype.kind in "biu" and np.abs(totals).max() <= 2**53
-    return totals.astype(np.int64) if is_whole else totals
+    return totals.astype(np.int64) if sample_weight is None else totals
 
 
 def chosen_labels(labels: Any, classes: Array) -> list[Any]:
@@ -87,21 +86,30 @@ def chosen_labels(labels: Any, classes: Array) -> list[Any]:
     chosen = label_array(labels if hasattr(labels, "__array__") else list(labels), "labels")
     if chosen.ndim != 1 or not chosen.size:
         raise ValueError("labels must be a flat list, and not empty.")
-    if _kind(chosen) != _kind(classes):
-        raise ValueError(f"labels holds {_kind(chosen)}, but the classes are {_kind(classes)}.")
-    return list((chosen.astype(classes.dtype) if _kind(chosen) == "dates" else chosen).tolist())
+    require_same_kind(chosen, classes, "labels")
+    return listed(chosen.astype(classes.dtype) if _kind(chosen) == "dates" else chosen)
+
+
+def require_same_kind(labels: Array, classes: Array, name: str) -> None:
+    if _kind(labels) != _kind(classes):
+        raise ValueError(f"{name} holds {_kind(labels)}, but the classes are {_kind(classes)}.")
 
 
 def places(labels: list[Any], among: list[Any]) -> Array:
     """The position of each label in another list, or -1."""
+    if among and isinstance(among[0], np.datetime64 | datetime.date):  # equal, yet hashed apart
+        labels, among = [*map(_as_datetime, labels)], [*map(_as_datetime, among)]
     place = {label: at for at, label in enumerate(among)}
     return np.array([place.get(label, -1) for label in labels], np.intp)
 
 
-def in_columns(scores: Array, method: str, classes: Array, wanted: Array) -> Array:
+def in_columns(
+    scores: Array, method: str, classes: Array, wanted: Array, is_ranked: bool = False
+) -> Array:
     """What a model's method gave for its `classes`, with a column for each of `wanted`.
 
-    A class that the model never saw gets the lowest score that there is.
+    A class that the model never saw gets the lowest score that there is. For a probability that is
+    0, unless the scores are only to be ranked.
     """
     if len(classes) == len(wanted):
         return scores
@@ -110,10 +118,16 @@ def in_columns(scores: Array, method: str, classes: Array, wanted: Array) -> Arr
             f"{method} gave shape {scores.shape} for a model of {len(classes)} classes, which "
             f"cannot be spread over all {len(wanted)}. Use stratified folds."
         )
-    lowest = 0 if method == "predict_proba" else np.finfo(scores.dtype).min
+    lowest = 0 if method == "predict_proba" and not is_ranked else np.finfo(scores.dtype).min
     spread = np.full((len(scores), len(wanted)), lowest, scores.dtype)
-    spread[:, places(classes.tolist(), wanted.tolist())] = scores
+    spread[:, places(listed(classes), listed(wanted))] = scores
     return spread
+
+
+def undefined(reason: str, result: float = math.nan) -> float:
+    """Warn the caller of a metric that it has no value."""
+    warnings.warn(f"{reason}, so it counts as {result}.", UndefinedMetricWarning, stacklevel=3)
+    return float(result)
 
 
 def require_label(pos_label: Any, classes: list[Any]) -> None:
@@ -126,3 +140,8 @@ def _kind(classes: Array) -> str:
     if isinstance(first, str | bytes):
         return "strings" if isinstance(first, str) else "bytes"
     return "dates" if classes.dtype.kind in "mM" or isinstance(first, datetime.date) else "numbers"
+
+
+def _as_datetime(label: Any) -> Any:
+    is_plain_date = isinstance(label, datetime.date) and not getattr(label, "tzinfo", None)
+    return np.datetime64(label) if is_plain_date else label

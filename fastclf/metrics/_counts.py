@@ -152,7 +152,8 @@ def confusion_matrix(
     if normalize is not None:
         totals = matrix.sum(axis=_NORMALIZED_AXES[normalize], keepdims=True)
         return np.asarray(matrix / np.where(totals == 0, 1, totals))
-    return as_counts(matrix, sample_weight)
+    is_whole = np.asarray(sample_weight).dtype.kind in "biu" and np.abs(matrix).max() <= 2**53
+    return as_counts(matrix, None if is_whole else sample_weight)
 
 
 def multilabel_confusion_matrix(

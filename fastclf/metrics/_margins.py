@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastclf._boundary.labels import listed
 from fastclf.metrics._comparison import Indicators, chosen_labels, places
 from fastclf_kernels.runtime import Array
 from fastclf_kernels.scoring.counting import Tally
@@ -16,11 +17,11 @@ class Margins(NamedTuple):
     right: Array
     true: Array
     predicted: Array
-    total: float
+    total: Any  # one number, or one for each class
 
     def pooled(self) -> "Margins":
         right, true, predicted = np.array(self[:3]).sum(axis=1, keepdims=True)
-        return Margins(right, true, predicted, self.total * len(self.right))
+        return Margins(right, true, predicted, np.broadcast_to(self.total, len(self.right)).sum())
 
 
 def margins(compared: Tally | Indicators, labels: Any, by_row: bool = False) -> Margins:
@@ -36,7 +37,7 @@ def of_classes(tally: Tally, chosen: list[Any] | None) -> Margins:
     table = tally.margins()
     total = float(table[1].sum())
     if chosen is not None:
-        at = places(chosen, tally.classes.tolist())
+        at = places(chosen, listed(tally.classes))
         table = table[:, at] * (at >= 0)
     return Margins(table[0], table[1], table[2], total)
 
@@ -49,7 +50,10 @@ def _of_indicators(indicators: Indicators, labels: Any, by_row: bool) -> Margins
         if columns.min() < 0:
             raise ValueError(f"labels must be column numbers from 0 to {true.shape[1] - 1}.")
         true, predicted = true[:, columns], predicted[:, columns]
-    table = row_margins(true, predicted) if by_row else label_margins(true, predicted, weights)
-    return Margins(
-        table[0], table[1], table[2], true.shape[1] if by_row else indicators.total_weight
-    )
+    if by_row:
+        table = row_margins(true, predicted)
+        return Margins(table[0], table[1], table[2], true.shape[1])
+    table, total = label_margins(true, predicted, weights), indicators.total_weight
+    # A label that every row has must leave no rest, though its weight was summed in another order.
+    is_full = abs(total - table[1]) <= true.shape[0] * np.finfo(float).eps * abs(total)
+    return Margins(table[0], table[1], table[2], np.where(is_full, table[1], total))

@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import xlogy
-from sklearn.exceptions import UndefinedMetricWarning
 
 from fastclf._boundary.outcomes import real_values
 from fastclf._boundary.parameters import BOOLEAN, one_of
-from fastclf.metrics._comparison import require_label
+from fastclf.metrics._comparison import require_label, undefined
 from fastclf.metrics._row_losses import ascending, summarise
 from fastclf.metrics._scored import Scored, with_truth
 from fastclf_kernels.runtime import Array
@@ -175,9 +174,10 @@ def _forecast(
         return _Forecast(*_with_indicator(scored))
     if takes_pos_label and scored.scores.ndim == 1:
         return _Forecast(scored, _negative_and_positive(scored.classes, pos_label))
-    if labels is not None and list(labels) != (labels := ascending(labels, scored)):
-        warnings.warn(f"The columns of y_proba are taken to be sorted, as {labels}.", stacklevel=3)
-    return _Forecast(scored, scored.column_classes(labels))
+    in_order = None if labels is None else ascending(labels, scored)
+    if in_order and list(labels) != in_order:
+        warnings.warn(f"y_proba's columns are taken to be sorted, as {in_order}.", stacklevel=3)
+    return _Forecast(scored, scored.column_classes(in_order))
 
 
 def _with_indicator(scored: Scored) -> tuple[Scored, list[Any]]:
@@ -205,9 +205,6 @@ def _either(y_proba: Any, y_pred: Any) -> Any:
 
 
 def _skill(loss: float, baseline: float) -> float:
-    if baseline > 0:
-        return float(1 - loss / baseline)
-    warnings.warn(
-        "D^2 is undefined, as y_true has one class.", UndefinedMetricWarning, stacklevel=3
+    return (
+        float(1 - loss / baseline) if baseline > 0 else undefined("D^2 needs two classes in y_true")
     )
-    return math.nan

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.exceptions import UndefinedMetricWarning
 
+from fastclf._boundary.labels import listed
 from fastclf._boundary.parameters import NONE, Rule, number, one_of
 from fastclf.metrics._comparison import Indicators, require_label
 from fastclf.metrics._margins import Margins, margins, of_classes
@@ -29,7 +30,6 @@ class Ratio(NamedTuple):
 
 def _true_negatives_and_negatives(m: Margins) -> tuple[Array, Array]:
     negatives = m.total - m.true
-    negatives[abs(negatives) < 1e-13 * abs(m.total)] = 0  # the total was summed in another order
     return negatives - (m.predicted - m.right), negatives
 
 
@@ -121,5 +121,5 @@ def _of_positives(compared: Tally | Indicators, pos_label: Any) -> Margins:
         raise ValueError(
             f"The default average='binary' cannot score {kind} labels. Try average='macro'."
         )
-    require_label(pos_label, compared.classes.tolist())
+    require_label(pos_label, listed(compared.classes))
     return of_classes(compared, [pos_label])

@@ -1,14 +1,13 @@
 """How much of a numeric target's variation its predictions explain."""
 
 import math
-import warnings
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.exceptions import UndefinedMetricWarning
 
 from fastclf._boundary.parameters import BOOLEAN, integer, one_of
+from fastclf.metrics._comparison import undefined
 from fastclf.metrics._targets import Numbers, check_targets
 from fastclf_kernels.runtime import Array
 from fastclf_kernels.scoring.median import medians
@@ -52,7 +51,7 @@ def r2_score(
     BOOLEAN.check("r2_score", "force_finite", force_finite)
     targets = check_targets("r2_score", y_true, y_pred, sample_weight, multioutput, _MODES)
     score = _explained(targets, force_finite, centres_errors=False)
-    return score if len(targets.true) > 1 else _undefined("R^2 is undefined for a single sample.")
+    return score if len(targets.true) > 1 else undefined("R^2 is undefined for a single sample")
 
 
 def adjusted_r2_score(
@@ -129,7 +128,7 @@ def d2_absolute_error_score(
     errors = mean_errors(AbsoluteError(), true, predicted, weights)
     targets.check(errors)
     if len(true) < 2:
-        return _undefined("D^2 is undefined for a single sample.")
+        return undefined("D^2 is undefined for a single sample")
     baseline = np.full(true.shape, medians(true, weights))
     deviations = mean_errors(AbsoluteError(), true, baseline, weights)
     return targets.combined(_share_saved(errors, deviations, force_finite=True))
@@ -152,8 +151,3 @@ def _share_saved(errors: Array, baselines: Array, force_finite: bool) -> Array:
     if_exact, if_not = (1.0, 0.0) if force_finite else (math.nan, -math.inf)
     pairs = zip(errors.tolist(), baselines.tolist(), strict=True)
     return np.array([1 - e / whole if whole else if_not if e else if_exact for e, whole in pairs])
-
-
-def _undefined(message: str) -> float:
-    warnings.warn(message, UndefinedMetricWarning, stacklevel=3)
-    return math.nan

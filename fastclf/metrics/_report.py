@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastclf._boundary.labels import listed
 from fastclf._boundary.parameters import BOOLEAN, integer
 from fastclf.metrics._comparison import Indicators, as_counts, chosen_labels, compare_labels
 from fastclf.metrics._ratios import PRECISION, RECALL, averaging, f_beta, mean
@@ -51,14 +52,14 @@ def classification_report(
     classes = (
         np.arange(compared.true.shape[1]) if isinstance(compared, Indicators) else compared.classes
     )
-    shown = classes.tolist() if labels is None else chosen_labels(labels, classes)
+    shown = listed(classes) if labels is None else chosen_labels(labels, classes)
     names = _names(shown if labels is None else labels, target_names, labels is not None)
 
     ratios = PRECISION, RECALL, f_beta(1)
     each = averaging(_NAME, compared, labels, None, None, zero_division)
     scores, support = [each.of(r) for r in ratios], as_counts(each.margins.true, sample_weight)
     pooled = each._replace(margins=each.margins.pooled(), average="micro")
-    is_accuracy = not is_multilabel and set(shown) >= set(classes.tolist())
+    is_accuracy = not is_multilabel and set(shown) >= set(listed(classes))
     averages = {
         "accuracy" if is_accuracy else "micro avg": [pooled.of(r) for r in ratios],
         "macro avg": [mean(column, None) for column in scores],

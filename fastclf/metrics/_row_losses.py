@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import UndefinedMetricWarning
 
 from fastclf._boundary import refuse_non_finite
+from fastclf._boundary.labels import listed
 from fastclf._boundary.outcomes import real_values
 from fastclf._boundary.parameters import BOOLEAN, integer
 from fastclf.metrics._comparison import chosen_labels, places
@@ -95,7 +96,7 @@ def summarise(
     truth, scores = scored.truth, scored.scores.reshape(len(scored.scores), -1)
     if not isinstance(truth, Codes):
         truth = Codes(np.zeros(len(scores), np.int32), 0, np.zeros(1, int))
-    columns = places(truth.candidates.tolist(), classes)
+    columns = places(listed(truth.candidates), classes)
     summary = row_losses.summarise(loss, scores, truth, columns, scored.weights)
     if not summary.is_finite:
         refuse_non_finite(scored.scores, name)

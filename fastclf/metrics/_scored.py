@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclf._boundary import sample_weights
-from fastclf._boundary.labels import label_codes
+from fastclf._boundary.labels import label_codes, listed
 from fastclf._boundary.outcomes import outcomes, real_values, require_same_length
 from fastclf.metrics._comparison import chosen_labels, require_label
 from fastclf_kernels.ranking import sweep
@@ -42,13 +42,17 @@ class Scored(NamedTuple):
     def total_weight(self) -> float:
         return float(len(self.scores) if self.weights is None else self.weights.sum())
 
+    def or_greater(self, pos_label: Any) -> Any:
+        """`pos_label` or, if that is None, the greater of two classes."""
+        return self.classes[-1] if pos_label is None and len(self.classes) in (1, 2) else pos_label
+
     def is_of(self, label: Any) -> Array:
         """Which rows have a label."""
         assert isinstance(self.truth, Codes)
         values, offset, candidates, _ = self.truth
         if label not in self.classes:
             return np.zeros(len(values), bool)
-        matches, code = np.empty(len(values), bool), candidates.tolist().index(label) + offset
+        matches, code = np.empty(len(values), bool), listed(candidates).index(label) + offset
         map_spans(lambda a, b: np.equal(values[a:b], code, matches[a:b]), len(values), 0.5, most=8)
         return matches
 
@@ -108,7 +112,7 @@ def with_truth(
     if truth.ndim == 2:
         return Scored(dense(truth), [], scores, weights, levels)
     codes = label_codes(truth, "y_true")
-    return Scored(codes, codes.candidates[occurring(codes)].tolist(), scores, weights, levels)
+    return Scored(codes, listed(codes.candidates[occurring(codes)]), scores, weights, levels)
 
 
 def positive_rows(scored: Scored, pos_label: Any) -> Array:

@@ -1,6 +1,7 @@
 """Scorers: metrics of a fitted model on some rows, named so that greater is better."""
 
 import functools
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 import sklearn.metrics
 from sklearn.base import is_classifier
 
-from fastclf._boundary.labels import encode_labels, label_array
+from fastclf._boundary.labels import encode_labels, label_array, listed
 from fastclf._sklearn_private import BaseScorer
 from fastclf.metrics import (
     _agreement,
@@ -20,7 +21,7 @@ from fastclf.metrics import (
     _regression,
     _row_losses,
 )
-from fastclf.metrics._comparison import in_columns, require_label
+from fastclf.metrics._comparison import in_columns, require_label, require_same_kind
 from fastclf_kernels.runtime import Array
 
 Respond = Callable[[str], Any]
@@ -70,7 +71,7 @@ class Scorer(BaseScorer):
         method, options = self.method_of(estimator), {**self._kwargs, **metadata}
         response = respond(method)
         if method != "predict" and is_classifier(estimator):
-            response = self._class_scores(response, method, estimator.classes_, y_true, options)
+            y_true, response = self._by_class(y_true, response, method, estimator.classes_, options)
         return self._sign * self._score_func(y_true, response, **options)
 
     def of_each_row(self, true: Array, predicted: Array) -> Array | None:
@@ -86,29 +87,40 @@ class Scorer(BaseScorer):
             estimator, lambda name: getattr(estimator, name)(X), y_true, **metadata
         )
 
-    def _class_scores(
-        self, scores: Any, method: str, classes: Any, y_true: Any, options: dict[str, Any]
-    ) -> Any:
-        """The scores in the shape that metrics take. This may add the classes to `options`."""
+    def _by_class(
+        self, y_true: Any, scores: Any, method: str, classes: Any, options: dict[str, Any]
+    ) -> tuple[Any, Any]:
+        """The labels and scores as the metric takes them. This may add the classes to `options`."""
         if isinstance(scores, list):  # one array for each label
-            return np.column_stack([of_label[:, -1] for of_label in scores])
+            return y_true, np.column_stack([of_label[:, -1] for of_label in scores])
         if np.shape(y_true)[1:] > (1,):
-            return scores
+            return y_true, scores
         classes, metric = np.asarray(classes), self._score_func
-        if metric in _TAKE_CLASSES and options.get("labels") is None:
-            seen = encode_labels(label_array(y_true, "y_true").ravel(), "y_true")[0]
-            options["labels"] = known = np.union1d(classes, seen)
-            scores, classes = in_columns(scores, method, classes, known), known
+        is_precision = metric is _areas.average_precision_score
+        if is_precision or (metric in _TAKE_CLASSES and options.get("labels") is None):
+            seen, codes = encode_labels(label_array(y_true, "y_true").ravel(), "y_true")
+            require_same_kind(seen, classes, "y_true")
+            known = np.union1d(classes, seen)
+            # A class that the model never saw must not tie with those that it thinks unlikely.
+            is_ranked = metric is _row_losses.top_k_accuracy_score
+            scores, classes = in_columns(scores, method, classes, known, is_ranked), known
+            if not is_precision:
+                options["labels"] = known
+            elif len(known) > 2:
+                return codes[:, None] == np.arange(len(seen)), scores[:, known.searchsorted(seen)]
         if len(classes) > 2:
-            return scores
+            return y_true, scores
+        return y_true, self._of_positives(scores, method, listed(classes), options)
+
+    def _of_positives(
+        self, scores: Array, method: str, classes: list[Any], options: dict[str, Any]
+    ) -> Array:
         if len(classes) < 2:
-            raise ValueError(
-                f"Scores need two classes, but the model knows only {classes.tolist()}."
-            )
+            raise ValueError(f"Scores need two classes, but the model knows only {classes}.")
         if (pos_label := options.get("pos_label", self._default_pos_label)) is None:
             pos_label = classes[1]
-        require_label(pos_label, classes.tolist())
-        if metric in _BRIER:
+        require_label(pos_label, classes)
+        if self._score_func in _BRIER:
             options["pos_label"] = pos_label
         if method == "decision_function":
             return scores if pos_label == classes[1] else -scores
@@ -117,6 +129,18 @@ class Scorer(BaseScorer):
     @property
     def _default_pos_label(self) -> Any:
         return None if self._score_func in _TAKE_CLASSES else self._get_pos_label()
+
+
+def is_stock(scorer: Any) -> bool:
+    """Whether a scorer's metric is a library's, which takes any container and changes none."""
+    module = getattr(scorer._score_func, "__module__", "") if isinstance(scorer, Scorer) else ""
+    return str(module).startswith(("fastclf.metrics.", "sklearn.metrics._"))
+
+
+def takes_weights(scorer: Any) -> bool:
+    if hasattr(scorer, "_accept_sample_weight"):
+        return bool(scorer._accept_sample_weight())
+    return "sample_weight" in inspect.signature(scorer).parameters
 
 
 def positive_likelihood_ratio(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float:

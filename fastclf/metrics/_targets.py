@@ -72,6 +72,8 @@ def check_targets(
             raise ValueError(
                 f"multioutput has {multioutput.size} weights, for {n_outputs} output(s)."
             )
+        if not multioutput.sum():
+            raise ValueError("The weights in multioutput sum to zero.")
     return Numbers(true, predicted, weights, multioutput)
 
 

@@ -28,7 +28,13 @@ class Majority(ClassifierMixin, BaseEstimator):
         winners = (
             c[[shares.argmax()]] for c, shares in zip(self._classes, self._shares, strict=True)
         )
-        return np.column_stack([*winners]).repeat(count_rows(X), axis=0)
+        row = np.column_stack([*winners])
+        return (row if row.size > 1 else row[0]).repeat(count_rows(X), axis=0)
+
+    def decision_function(self, X: Any) -> Array:
+        """The frequencies; of two classes, how far the second's is ahead."""
+        scores = np.concatenate([np.diff(s) if len(s) == 2 else s for s in self._shares])
+        return np.tile(scores, (count_rows(X), 1) if len(scores) > 1 else count_rows(X))
 
     def predict_proba(self, X: Any) -> Any:
         tables = [np.tile(shares, (count_rows(X), 1)) for shares in self._shares]

@@ -37,16 +37,19 @@ class Candidate(NamedTuple):
         """Whether nothing but fastclf's code runs in it."""
         return all(stage.is_skipped or is_contained(stage.template) for stage in self.stages)
 
+    def undivided(self) -> "Candidate":
+        return self._replace(stages=[Blueprint(None, self.estimator, self.number, None)])
+
     def key(self, depth: int | None = None) -> Hashable:
         """Equal for candidates that can share their first `depth` stages."""
         return self.is_pairwise, *(stage.key for stage in self.stages[:depth])
 
 
 def is_contained(estimator: Any) -> bool:
-    """Whether an estimator is ours, wraps no other, and leaves its input as it is."""
+    """Whether an estimator is ours, and changes neither its input nor a splitter that it holds."""
     if not is_ours(estimator):
         return False
-    return "estimator" not in vars(estimator) and bool(vars(estimator).get("copy", True))
+    return "cv" not in vars(estimator) and bool(vars(estimator).get("copy", True))
 
 
 def fresh(template: Any) -> Any:

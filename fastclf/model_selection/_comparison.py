@@ -187,7 +187,7 @@ def shared_splits(
     cv = 5 if cv is None or isinstance(cv, str) else cv
     is_count = isinstance(cv, int | np.integer)
     if is_count and groups is not None:
-        is_stratified = is_classifier(model) and np.ndim(y) == 1
+        is_stratified = is_classifier(model) and np.shape(y)[1:] <= (1,)
         cv = (StratifiedGroupKFold if is_stratified else GroupKFold)(cv)
     with config_context(enable_metadata_routing=False):
         splitting = Experiment(Runner("compare_models"), model, X, y, cv, None, groups)

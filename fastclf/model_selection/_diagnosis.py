@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.pipeline import make_pipeline
-from sklearn.utils import check_random_state, get_tags
+from sklearn.utils import check_random_state, get_tags, indexable
 
 from fastclf._boundary.labels import encode_labels, label_array
-from fastclf._boundary.parameters import NONE, RANDOM_STATE, SCORING, number
+from fastclf._boundary.parameters import CV, NONE, RANDOM_STATE, SCORING, number, one_of
 from fastclf._boundary.rows import count_rows
 from fastclf.model_selection._baseline import Majority, baseline_for
 from fastclf.model_selection._comparison import figure, metric_name, shared_splits
@@ -136,7 +136,8 @@ def diagnose(
     'high bias'
     """
     own = {"scoring": SCORING, "target": number(-np.inf, ends="()") | NONE}
-    check_arguments("diagnose", locals(), random_state=RANDOM_STATE, **own)
+    check_arguments("diagnose", locals(), cv=CV | one_of("auto"), random_state=RANDOM_STATE, **own)
+    X, y = indexable(X, y)
     baseline, rng = baseline_for([estimator]), check_random_state(random_state)
     is_classification = isinstance(baseline, Majority)
     imbalance = _imbalance(y) if is_classification else None
@@ -260,7 +261,7 @@ def _shuffled_splits(
     def shuffled(rows: Array) -> Array:
         return rng.permutation(rows) if strata is None else rows[interleaved(strata[rows], rng)]
 
-    if groups is None and isinstance(cv, int | np.integer):
+    if groups is None and isinstance(cv, int | np.integer) and cv <= n_rows:
         parts = np.array_split(shuffled(np.arange(n_rows)), cv)
         splits = [
             (np.concatenate(parts[:at] + parts[at + 1 :]), test) for at, test in enumerate(parts)

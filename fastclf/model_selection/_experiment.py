@@ -1,5 +1,6 @@
 """An estimator, its data and its folds, checked once and ready to try settings on."""
 
+import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -25,9 +26,9 @@ from fastclf._boundary.parameters import (
     integer,
     one_of,
 )
-from fastclf._boundary.rows import count_rows
-from fastclf.model_selection._candidates import Candidate, fresh, grouped, make_candidates
+from fastclf.model_selection._candidates import Candidate, make_candidates
 from fastclf.model_selection._folds import Dataset, Fold, Side
+from fastclf.model_selection._left_out import left_out_scores
 from fastclf.model_selection._routing import is_routing_on, route
 from fastclf.model_selection._runner import Examiner, PlainFits, Runner, Split
 from fastclf.model_selection._scores import Scores, Trial
@@ -73,6 +74,7 @@ class Experiment:
         is_stratified = is_classifier(estimator) and (cv is None or isinstance(cv, Integral))
         self._strata = _strata(y) if is_stratified else y
         self.cv = check_cv(cv, self._strata, classifier=is_stratified)
+        self.leaves_one_out = type(self.cv) is LeaveOneOut
         routed = route(runner.title, estimator, self.cv, card, groups, params or {}, fit_method)
         self._split_params, self.data = routed.split, Dataset(X, y, routed.fit, routed.score)
 
@@ -83,7 +85,10 @@ class Experiment:
             self.data.score_params.update(self.card.weighted(self.estimator, weights))
 
     def splits(self) -> Iterator[Split]:
-        yield from (self.cv.split(self.data.X, self._strata, **self._split_params))
+        splits = iter(self.cv.split(self.data.X, self._strata, **self._split_params))
+        if (first := next(splits, None)) is None:
+            raise ValueError("cv gave no splits. If it is a generator, it may have been used up.")
+        return itertools.chain([first], splits)
 
     def count_splits(self) -> int:
         return int(self.cv.get_n_splits(self.data.X, self._strata, **self._split_params))
@@ -103,12 +108,12 @@ class Experiment:
     def run(
         self, candidates: list[Candidate], examiner: Examiner, splits: list[Split] | None = None
     ) -> list[list[Any]]:
-        data = self.data
-        if examiner.is_native and all(candidate.is_native for candidate in candidates):
-            data = _as_arrays(data)
-        if splits is None:
-            return self.runner.run(data, candidates, self.splits(), self.count_splits, examiner)
-        return self.runner.run(data, candidates, splits, splits.__len__, examiner)
+        is_native = examiner.is_native and all(candidate.is_native for candidate in candidates)
+        data = _as_arrays(self.data) if is_native else self.data
+        count = self.count_splits if splits is None else splits.__len__
+        return self.runner.run(
+            data, candidates, splits or self.splits(), count, examiner, is_native
+        )
 
     def score(
         self,
@@ -121,9 +126,10 @@ class Experiment:
         """Each setting's scores. `keep` says what else to bring back from each fit."""
         assert self.card
         candidates = self.candidates(settings)
-        may_leave_out = self.card.is_native and not (with_train or keep or splits)
-        if may_leave_out and (found := self._left_out_scores(candidates)):
-            return found
+        if self.leaves_one_out and self.card.is_native and not (with_train or keep or splits):
+            with thread_limit(self.runner.n_jobs):
+                if found := left_out_scores(self.data, candidates, self.card):
+                    return found
         sides: list[Side] = ["test", "train"] if with_train else ["test"]
         marker = Marker(self.card, sides, error_score == "raise", keep)
         return self.tabulate(self.run(candidates, marker, splits), error_score)
@@ -131,47 +137,6 @@ class Experiment:
     def tabulate(self, trials: list[list[Trial]], error_score: Any) -> Scores:
         assert self.card
         return Scores.of(trials, list(self.card.scorers), self.card.is_multiple, error_score)
-
-    def left_out(self, candidates: list[Candidate], use: Callable[[Any], Any]) -> list[Any] | None:
-        """What `use` makes of each candidate fitted to all rows, if that serves leave-one-out."""
-        X, y, fit_params, score_params = self.data
-        if type(self.cv) is not LeaveOneOut or y is None or np.ndim(y) != 1:
-            return None
-        shortcuts = [len(c.stages) == 1 and c.stages[0].shortcut for c in candidates]
-        if (
-            fit_params
-            or any(score_params.values())
-            or not all(s and s.leaves_one_out for s in shortcuts)
-        ):
-            return None
-        results: dict[int, Any] = {}
-        try:
-            for family in grouped(candidates, Candidate.key):
-                models, shortcut = (
-                    [fresh(c.stages[0].template) for c in family],
-                    family[0].stages[0].shortcut,
-                )
-                numbers = {id(model): c.number for model, c in zip(models, family, strict=True)}
-                assert shortcut
-                with thread_limit(self.runner.n_jobs):
-                    results |= {
-                        numbers[id(model)]: use(model) for model in shortcut.fit(models, X, y)
-                    }
-        except ValueError:  # the plain loop will say which candidates fail, and on which rows
-            return None
-        return [results[candidate.number] for candidate in candidates]
-
-    def _left_out_scores(self, candidates: list[Candidate]) -> Scores | None:
-        card, watch = self.card, Stopwatch()
-        assert card
-        found = self.left_out(candidates, lambda m: card.mark_left_out(m, label_array(self.data.y)))
-        if found is None:
-            return None
-        shape = len(candidates), count_rows(self.data.X)
-        test = {name: np.array([scores[name] for scores in found]) for name in card.scorers}
-        seconds = np.full(shape, watch.lap() / np.prod(shape))
-        doubts = ["The metric gave NaN on a fold of a single row."]
-        return Scores(test, {}, np.zeros(shape), seconds, card.is_multiple, doubts=doubts)
 
 
 @dataclass

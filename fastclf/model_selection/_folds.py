@@ -1,7 +1,7 @@
 """The data of an experiment, and one split of it."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -46,6 +46,14 @@ class Inputs:
         # `copy.copy` keeps an array's layout, but a frame or sparse matrix would share its values.
         is_container = hasattr(data, "copy") and not isinstance(data, np.ndarray)
         return data.copy() if is_container else copy.copy(data)
+
+    def can_share(self, data: Any) -> bool:
+        """Whether `guard` can protect it. It cannot copy an iterator, or rows that are lists."""
+        if not self._is_reused or sp.issparse(data) or hasattr(data, "columns"):
+            return True
+        if hasattr(data, "dtype") and (data.dtype != "O" or data.ndim > 1):
+            return True
+        return isinstance(data, Collection) and all(isinstance(row, str | bytes) for row in data)
 
     def holding(self, data: Any) -> "Inputs":
         return Inputs(lambda _: data, self._is_reused)

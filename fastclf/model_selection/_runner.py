@@ -23,7 +23,7 @@ class Examiner(Protocol):
 
     raises: bool  # or else a failed fit is passed on, with its error
     reuses_inputs: bool  # it reads the training rows after the fit, or any rows twice
-    is_native: bool  # nothing but fastclf's code runs in it
+    is_native: bool  # it runs no code of the user's, and keeps no model
 
     def fits(self, candidates: list[Candidate], fold: Fold) -> Iterator[Fitted]: ...
 
@@ -51,9 +51,9 @@ class Runner:
         splits: Iterable[Split],
         count_splits: Callable[[], int],
         examiner: Examiner,
+        is_native: bool,
     ) -> list[list[Any]]:
         """What the examiner makes of each candidate (a row) on each split."""
-        is_native = examiner.is_native and all(candidate.is_native for candidate in candidates)
         # Our kernels use every core by themselves, and starting workers takes seconds.
         stays_here = is_native and not _is_backend_chosen()
         n_workers = 1 if stays_here else joblib.effective_n_jobs(self.n_jobs)
@@ -71,8 +71,6 @@ class Runner:
             for number, result in itertools.chain.from_iterable(parts):
                 results[number].append(result)
                 advance()
-        if not results[0]:
-            raise ValueError("cv gave no splits. If it is a generator, it may have been used up.")
         return results
 
     def _on_backend(self, tasks: Iterable[tuple[Any, ...]]) -> Any:

@@ -73,15 +73,18 @@ class Scores:
 
     def report_failures(self, error_score: Any) -> None:
         """Warn of any, once for each kind; raise if no fit worked."""
+        self.require_a_fit()
         n_fits, n_failed = self.fit_seconds.size, len(self.fit_errors)
-        if n_failed == n_fits:
-            raise ValueError(f"All the {n_fits} fits failed.\n{_listed(self.fit_errors)}")
         advice = f"Those scores are {error_score}; error_score='raise' would stop at the first."
         if n_failed:
             message = f"{n_failed} of {n_fits} fits failed. {advice}\n{_listed(self.fit_errors)}"
             warnings.warn(message, FitFailedWarning, stacklevel=3)
         if self.score_errors:
             warnings.warn(f"Scoring failed. {advice}\n{_listed(self.score_errors)}", stacklevel=3)
+
+    def require_a_fit(self) -> None:
+        if len(self.fit_errors) == self.fit_seconds.size:
+            raise ValueError(f"All the {len(self.fit_errors)} fits failed.\n{self.causes()}")
 
     def require_a_winner(self, name: str | None) -> None:
         """By one metric, or else by any."""

@@ -8,16 +8,14 @@ import warnings
 from numbers import Real
 from typing import Any, NamedTuple
 
-import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 
 from fastclf._base import Classifier, Regressor
 from fastclf._boundary.labels import encode_labels, label_array
 from fastclf._boundary.rows import count_rows
-from fastclf.metrics._scorers import Scorer, get_scorer
+from fastclf.metrics._scorers import Scorer, get_scorer, is_stock, takes_weights
 from fastclf.model_selection._folds import Fold, Side
 from fastclf.model_selection._sharing import Fitted
-from fastclf_kernels.runtime import Array
 
 SOLE = "score"
 """The name of a metric that has no other beside it."""
@@ -50,20 +48,17 @@ class Scorecard:
 
     @property
     def is_native(self) -> bool:
-        """Whether the scorers see a model's answers alone, and not the model or its input."""
-        return all(s is None or isinstance(s, Scorer) for s in self.scorers.values())
+        """Whether every scorer is a model's own, or a library's metric."""
+        return all(s is None or is_stock(s) for s in self.scorers.values())
 
     def weighted(self, estimator: Any, sample_weight: Any) -> dict[str, dict[str, Any]]:
         """Each scorer's arguments: the weights, if it takes them."""
         params: dict[str, dict[str, Any]] = {name: {} for name in self.scorers}
         for name, scorer in self.scorers.items():
-            function = estimator.score if scorer is None else getattr(scorer, "_score_func", scorer)
-            if "sample_weight" in inspect.signature(function).parameters:
+            if takes_weights(scorer or estimator.score):
                 params[name]["sample_weight"] = sample_weight
             else:
-                message = (
-                    f"The scorer {scorer or function} takes no sample_weight: it counts rows alike."
-                )
+                message = f"The scorer of {name!r} takes no sample_weight, so it counts rows alike."
                 warnings.warn(message, stacklevel=2)
         return params
 
@@ -74,7 +69,6 @@ class Scorecard:
 
     def mark(self, fitted: Fitted, fold: Fold, side: Side, raises: bool) -> Marks:
         model, y, answers = fitted.model, fold.y[side], {}
-        targets = () if y is None else (y,)
 
         def respond(method: str) -> Any:
             if method not in answers:
@@ -82,8 +76,12 @@ class Scorecard:
             return answers[method]
 
         def apply(scorer: Any, **params: Any) -> Any:
-            if isinstance(scorer, Scorer):
+            if is_stock(scorer):
                 return scorer.evaluate(model, respond, y, **params)
+            guard = functools.partial(fold.inputs.guard, borrower=scorer)
+            if isinstance(scorer, Scorer):
+                return scorer.evaluate(model, lambda m: guard(respond(m)), guard(y), **params)
+            targets = () if y is None else (guard(y),)
             if scorer is None:
                 return model.score(fitted.inputs.lend(side, model), *targets, **params)
             return scorer(fitted.whole(), fold.inputs.lend(side, scorer), *targets, **params)
@@ -101,30 +99,8 @@ class Scorecard:
         is_named = not self.is_multiple and isinstance(results.get(SOLE), dict)
         named = results[SOLE] if is_named else results
         scores = {name: _number(name, score) for name, score in named.items()}
-        doubt = _describe(y) if any(map(math.isnan, scores.values())) else None
+        doubt = describe_nan(y) if any(map(math.isnan, scores.values())) else None
         return Marks(scores, errors, is_named, doubt)
-
-    def mark_left_out(self, model: Any, y: Array) -> dict[str, Array]:
-        """Each row's score on its own, from a model whose `predict(None)` leaves it out."""
-        respond = functools.cache(lambda method: getattr(model, method)(None))
-        return {name: _each_row(s, model, respond, y) for name, s in self.for_model(model).items()}
-
-
-def _each_row(scorer: Scorer, model: Any, respond: Any, y: Array) -> Array:
-    method = scorer.method_of(model)
-    answers, rows, kinds = respond(method), np.arange(len(y)), np.arange(len(y))
-    if method == "predict" and hasattr(model, "classes_"):  # few pairs of labels are distinct
-        true, predicted = (encode_labels(labels)[1].astype(np.intp) for labels in (y, answers))
-        _, rows, kinds = np.unique(
-            true * len(y) + predicted, return_index=True, return_inverse=True
-        )
-    elif method == "predict" and (scores := scorer.of_each_row(y, answers)) is not None:
-        return scores
-
-    def alone(i: int) -> float:
-        return _number(SOLE, scorer.evaluate(model, lambda _: answers[i : i + 1], y[i : i + 1]))
-
-    return np.array([alone(i) for i in rows.tolist()])[kinds]
 
 
 def _by_name(scoring: Any) -> dict[str, Any]:
@@ -161,7 +137,7 @@ def _number(name: str, score: Any) -> float:
     return float(value)
 
 
-def _describe(y: Any) -> str:
+def describe_nan(y: Any) -> str:
     if y is not None and count_rows(y) == 1:
         return "The metric gave NaN on a fold of a single row."
     try:

@@ -162,10 +162,10 @@ class Search(MetaEstimatorMixin, Estimator):
         return self.refit if isinstance(self.refit, str) else None
 
     def _choose(self, settings: list[dict[str, Any]], scores: Scores) -> None:
-        if len(scores.fit_errors) < scores.fit_seconds.size:
-            scores.require_a_winner(self._refit_metric(list(scores.test), scores.is_multiple))
-        scores.report_failures(self.error_score)
+        scores.require_a_fit()
         metric = self._refit_metric(list(scores.test), scores.is_multiple)
+        scores.require_a_winner(metric)
+        scores.report_failures(self.error_score)
         self.cv_results_ = results = results_table(settings, scores)
         self.multimetric_, self.n_splits_ = scores.is_multiple, scores.fit_seconds.shape[1]
         if callable(self.refit):

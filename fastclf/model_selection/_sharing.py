@@ -51,6 +51,18 @@ def fit_candidates(candidates: list[Candidate], fold: Fold, raises: bool) -> Ite
     return _Fitter(fold, raises).descend(start, fold.inputs)
 
 
+def fit_family(
+    family: list[Candidate], X: Any, y: Any, params: dict[str, Any]
+) -> Iterator[tuple[Candidate, Any]]:
+    """Fit the last stages of candidates that have one shortcut in common."""
+    shortcut = family[0].stages[-1].shortcut
+    assert shortcut
+    models = [fresh(candidate.stages[-1].template) for candidate in family]
+    owners = dict(zip(map(id, models), family, strict=True))
+    for model in shortcut.fit(models, X, y, **params):
+        yield owners[id(model)], model
+
+
 class _Fitter:
     """Walks the tree of the candidates' stages, depth first, so as to hold one branch's data."""
 
@@ -82,6 +94,12 @@ class _Fitter:
             except Exception:
                 yield from self._failed(group, watch)
                 return
+            if not training.can_share(output):
+                whole = [
+                    Fitted(one.candidate.undivided(), (), self._fold.inputs, 0.0) for one in group
+                ]
+                yield from self.descend(whole, self._fold.inputs)
+                return
             inputs, training = inputs.through(step), training.holding(output)
         seconds = watch.lap() / len(group)
         further = [
@@ -95,17 +113,16 @@ class _Fitter:
             return one._replace(steps=(*one.steps, model), seconds=one.seconds + watch.lap())
 
         if stage.shortcut and len(group) > 1:
-            models = [fresh(one.candidate.stages[-1].template) for one in group]
-            waiting = dict(zip(map(id, models), group, strict=True))
-            X, y, params = self._arguments(stage, models[0], training)
-            ready = stage.shortcut.fit(models, X, y, **params)
+            waiting = {one.candidate.number: one for one in group}
+            arguments = self._arguments(stage, stage.template, training)
+            ready = fit_family([one.candidate for one in group], *arguments)
             while waiting:
                 watch = Stopwatch()
                 try:
-                    model = next(ready)
+                    candidate, model = next(ready)
                 except Exception:  # fitting the rest alone shows which of them are at fault
                     break
-                yield done(waiting.pop(id(model)), model, watch)
+                yield done(waiting.pop(candidate.number), model, watch)
             group = list(waiting.values())
 
         for one in group:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state, indexable
 
-from fastclf._boundary.labels import encode_labels, label_array
+from fastclf._boundary.labels import encode_labels, label_columns
 from fastclf._boundary.parameters import RANDOM_STATE, check_parameters, integer, number
 from fastclf._boundary.rows import count_rows, take_rows
 from fastclf_kernels.runtime import Array
@@ -77,10 +77,10 @@ def train_validation_test_split(
 
 def as_strata(y: Any) -> Array | None:
     """A number for each row's class, or combination of classes. None if `y` holds fractions."""
-    labels = label_array(y)
-    if labels.dtype.kind == "f" and (labels != np.floor(labels)).any():
+    columns = label_columns(y)
+    if any(c.dtype.kind == "f" and (c != np.floor(c)).any() for c in columns):
         return None
-    codes = [encode_labels(column)[1] for column in labels.reshape(len(labels), -1).T]
+    codes = [encode_labels(column)[1] for column in columns]
     return codes[0] if len(codes) == 1 else np.unique(codes, axis=1, return_inverse=True)[1]
 
 

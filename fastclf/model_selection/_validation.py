@@ -14,10 +14,11 @@ from fastclf._boundary.rows import count_rows
 from fastclf.metrics._comparison import in_columns
 from fastclf.model_selection._experiment import Experiment, check_arguments
 from fastclf.model_selection._folds import Fold, row_numbers
+from fastclf.model_selection._left_out import left_out
 from fastclf.model_selection._runner import PlainFits, Runner
 from fastclf.model_selection._scoring import SOLE, Scorecard
 from fastclf.model_selection._sharing import Fitted
-from fastclf_kernels.runtime import Array
+from fastclf_kernels.runtime import Array, thread_limit
 
 _METHOD = one_of("predict", "predict_proba", "predict_log_proba", "decision_function")
 _FLAGS = dict.fromkeys(["return_train_score", "return_estimator", "return_indices"], BOOLEAN)
@@ -173,13 +174,13 @@ def cross_val_predict(
     runner = Runner("cross_val_predict", n_jobs, pre_dispatch, verbose)
     experiment = Experiment(runner, estimator, X, y, cv, None, groups, params)
     candidates = experiment.candidates([{}])
-    if found := experiment.left_out(candidates, lambda model: getattr(model, method)(None)):
-        return found[0]
+    if experiment.leaves_one_out:
+        with thread_limit(n_jobs):
+            if found := left_out(experiment.data, candidates, lambda m: getattr(m, method)(None)):
+                return found[0]
 
     splits, n_rows = list(experiment.splits()), count_rows(experiment.data.X)
-    tested = np.concatenate(
-        [np.empty(0, np.intp), *(row_numbers(test, n_rows) for _, test in splits)]
-    )
+    tested = np.concatenate([row_numbers(test, n_rows) for _, test in splits])
     if (np.bincount(tested, minlength=n_rows) != 1).any():
         raise ValueError("cross_val_predict needs test folds that hold each row exactly once.")
     (answers,) = experiment.run(candidates, _Predictor(method), splits)

@@ -1,5 +1,6 @@
 """What every plot needs: axes, colours, and text that is shown as it was written."""
 
+import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -33,6 +34,11 @@ def literal(texts: Iterable[Any]) -> None:
         text.set(parse_math=False, usetex=False)
 
 
+def literal_ticks(*axes: Any) -> None:
+    ticks = (tick for axis in axes for tick in axis.get_major_ticks())
+    literal(text for tick in ticks for text in (tick.label1, tick.label2))
+
+
 def label_axes(ax: "Axes", x: Any, y: Any) -> None:
     literal([ax.set_xlabel(str(x)), ax.set_ylabel(str(y))])
 
@@ -41,9 +47,7 @@ def add_legend(ax: "Axes", **options: Any) -> None:
     """Of all that has a label, from earlier calls too. matplotlib skips one such as "_other"."""
     artists = [*ax.collections, *ax.patches, *ax.lines]
     labelled = [
-        a
-        for a in artists
-        if a.get_label() and not str(a.get_label()).startswith(("_child", "_nolegend"))
+        a for a in artists if not re.fullmatch(r"_child\d+|_nolegend_|", str(a.get_label()))
     ]
     legend = ax.legend(labelled, [" "] * len(labelled), fontsize="small", **options)
     for text, artist in zip(legend.get_texts(), labelled, strict=True):

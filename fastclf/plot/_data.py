@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 
 from fastclf._boundary import prediction_features
-from fastclf._boundary.labels import encode_labels, label_array
+from fastclf._boundary.labels import encode_labels, label_array, listed
 from fastclf._boundary.parameters import integer
 from fastclf.metrics._comparison import places
 from fastclf.plot._canvas import (
@@ -145,7 +145,7 @@ def decision_boundary(
     predicted, codes = encode_labels(label_array(model.predict(points)).ravel())
     # A class that y lacks has place -1, and is grey.
     palette = np.vstack([class_colours(len(table.classes)), [0.5, 0.5, 0.5, 1]])
-    colours = palette[places(predicted.tolist(), table.classes.tolist())][codes]
+    colours = palette[places(listed(predicted), listed(table.classes))][codes]
 
     ax = axes_or_new(ax)
     image, extent = colours.reshape(resolution, resolution, 4), (*limits[0], *limits[1])

@@ -11,7 +11,7 @@ from fastclf import metrics
 from fastclf._boundary.parameters import NONE, number
 from fastclf.metrics._comparison import compare_classes
 from fastclf.metrics._scored import binary_curve, check_scores, require_both_classes
-from fastclf.plot._canvas import add_legend, axes_or_new, label_axes, literal
+from fastclf.plot._canvas import add_legend, axes_or_new, label_axes, literal_ticks
 from fastclf_kernels.ranking import curves
 from fastclf_kernels.ranking.sweep import Curve
 from fastclf_kernels.runtime import Array
@@ -141,14 +141,13 @@ def confusion_matrix(
         xticks_rotation="vertical" if sum(map(len, names)) > 40 else "horizontal",
         text_kw={"fontsize": min(10, 110 / len(names))},
     )
-    literal([*ax.get_xticklabels(), *ax.get_yticklabels()])
+    literal_ticks(ax.xaxis, ax.yaxis)
     return ax
 
 
 def _curve(y_true: Any, y_score: Any, pos_label: Any, sample_weight: Any) -> tuple[Curve, Any]:
     scored = check_scores(y_true, y_score, sample_weight)
-    if pos_label is None and len(scored.classes) in (1, 2):
-        pos_label = scored.classes[-1]
+    pos_label = scored.or_greater(pos_label)
     curve = binary_curve(y_true, scored, pos_label, scored.weights)
     require_both_classes(curve, "A curve")
     return curve, pos_label

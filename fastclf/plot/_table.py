@@ -42,7 +42,7 @@ class Table(NamedTuple):
                 color=colour,
                 alpha=0.8,
                 linewidths=0,
-                label=str(label),
+                label=str(label) or " ",
                 zorder=1.5 - len(rows) / n_rows / 4,
             )
 
@@ -59,7 +59,7 @@ class Table(NamedTuple):
         for label, rows, colour in zip(self.classes, self.members, colours, strict=True):
             # Negated, so that a bin holds its right edge, as the left side of a split does.
             counts = np.histogram(-values[rows], -bins[::-1])[0][::-1]
-            ax.stairs(counts, bins, fill=True, color=colour, alpha=0.55, label=str(label))
+            ax.stairs(counts, bins, fill=True, color=colour, alpha=0.55, label=str(label) or " ")
 
     def limits(self, x: int, margin: float) -> tuple[float, float]:
         values = self.columns[x]

@@ -16,7 +16,7 @@ from sklearn.pipeline import Pipeline
 from fastclf import model_selection
 from fastclf.linear_model import LogisticRegression
 from fastclf.model_selection._comparison import metric_name
-from fastclf.plot._canvas import add_legend, axes_or_new, label_axes, literal
+from fastclf.plot._canvas import add_legend, axes_or_new, label_axes, literal_ticks
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -86,7 +86,7 @@ def validation_curve(
     ax = _draw(display, ax, param_name, estimator, options.get("scoring"))
     if not is_numeric:
         ax.set_xticks(places, [str(value) for value in values])
-        literal(ax.get_xticklabels())
+        literal_ticks(ax.xaxis)
     return ax
 
 
@@ -130,11 +130,15 @@ def _losses(estimator: Any, X: Any, y: Any, rate: float) -> Any:
     )
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         whole.fit(X, y)
+    if not hasattr(model, "loss_curve_"):
+        raise ValueError(f"{type(model).__name__} records no loss_curve_.")
     losses = np.array(model.loss_curve_)
     return losses[np.logical_and.accumulate(losses < _OFF_THE_CHART)]
 
 
 def _draw(display: Any, ax: "Axes | None", x_label: str, estimator: Any, scoring: Any) -> "Axes":
+    if len(display.test_scores) < 2:
+        raise ValueError("A curve needs at least 2 points.")
     ax = axes_or_new(ax)
     train, test = display.plot(ax, line_kw=_DOTS, fill_between_kw={"alpha": 0.2}).lines_
     train.set_label("training")

@@ -107,7 +107,7 @@ class PolynomialFeatures(TransformerMixin, Estimator):
             expansion = Expansion(
                 max(lowest, 1), highest, bool(self.interaction_only), bool(self.include_bias)
             )
-            if (count := expansion._replace(lowest=1).count(width)) >= _MOST_COLUMNS:
+            if (count := expansion.count_with_lower(width)) >= _MOST_COLUMNS:
                 raise ValueError(
                     f"Degree {highest} of {width:,} features makes over 1e{int(math.log10(count))} "
                     "columns, which is too large to index. Lower the degree."
@@ -125,7 +125,7 @@ class PolynomialFeatures(TransformerMixin, Estimator):
             )
         expansion = Expansion(*self._expansion)
         shape = len(rows), self.n_output_features_
-        working = expansion._replace(lowest=1).count(rows.shape[1])
+        working = expansion.count_with_lower(rows.shape[1])
         _require_memory((shape[0] * shape[1] + working) * rows.itemsize, shape)
         result = np.empty(shape, rows.dtype, "F" if self.order == "F" else "C")
         expand_dense(rows, expansion, result)
@@ -169,7 +169,8 @@ class PolynomialFeatures(TransformerMixin, Estimator):
         counts, n_rows, kinds = sparse_counts(rows, expansion)
         n_stored = sum(count * n for count, n in zip(counts, n_rows.tolist(), strict=True))
         index_type = np.dtype(np.int32 if max(n_stored, *shape) <= MAX_ROWS else np.int64)
-        _require_memory(n_stored * (rows.dtype.itemsize + index_type.itemsize), shape)
+        working = 16 * expansion.count_with_lower(int(np.diff(rows.indptr).max()))
+        _require_memory(n_stored * (rows.dtype.itemsize + index_type.itemsize) + working, shape)
         indptr = np.append(0, np.array(counts)[kinds].cumsum()).astype(index_type)
         result = Csr(
             np.empty(n_stored, rows.dtype), np.empty(n_stored, index_type), indptr, shape[1]

@@ -52,25 +52,25 @@ class Scaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
 
     def _learn(self, X: Any, is_first: bool, **params: Any) -> Matrix:
         with self._fitting():
-            if sp.issparse(X):
-                self._check_sparse()
             rows = (training_features if is_first else prediction_features)(self, X, finite=False)
+            if sp.issparse(rows):
+                self._check_sparse()
             self._absorb(rows, is_first, **params)
         return rows
 
     def _apply(self, X: Any, copy: bool | None, is_inverse: bool) -> Any:
         require_fitted(self)
-        if sp.issparse(X):
-            self._check_sparse()
         rows = (
             unnamed_features(self, X) if is_inverse else prediction_features(self, X, finite=False)
         )
+        if sp.issparse(rows):
+            self._check_sparse()
         return self._mapped(X, rows, copy, is_inverse)
 
     def _mapped(self, X: Any, rows: Matrix, copy: bool | None, is_inverse: bool) -> Any:
         mapping = self._mapping().inverse() if is_inverse else self._mapping()
         may_overwrite = not (self.copy if copy is None else copy)
-        if sp.issparse(X):
+        if sp.issparse(rows):
             return _scaled_sparse(X, rows, mapping, may_overwrite)
         in_place = may_overwrite and rows.flags.writeable
         refuse_non_finite(rows, "X", in_place and "allow-nan")  # before any of it is changed
@@ -90,7 +90,7 @@ def _scaled_sparse(given: Any, rows: Matrix, mapping: ColumnMap, may_overwrite: 
     refuse_non_finite(rows, "X", "allow-nan")
     if (
         may_overwrite
-        and given.format == "csr"
+        and getattr(given, "format", None) == "csr"
         and given.dtype == rows.dtype
         and given.data.flags.carray
     ):
@@ -292,9 +292,8 @@ class MinMaxScaler(Scaler):
         (start, end), ones = self._ends, np.ones(self.n_features_in_)
         low, high = _per_column(self, "data_min_"), _per_column(self, "data_max_")
         spread = np.where(high - low <= _ROUNDING * abs(high), 1.0, high - low)
-        return ColumnMap(
-            low, spread, (end - start) * ones, start * ones, *self._ends * bool(self.clip)
-        )
+        limits = (start, end) if self.clip else (-np.inf, np.inf)
+        return ColumnMap(low, spread, (end - start) * ones, start * ones, *limits)
 
     def _check_sparse(self) -> None:
         raise TypeError("Shifting would make sparse data dense: use scikit-learn's MaxAbsScaler.")

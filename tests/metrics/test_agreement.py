@@ -175,3 +175,10 @@ def test_counts_are_integers():
 def test_agreement_refuses_an_indicator(name):
     with pytest.raises(ValueError, match="one class a row"):
         getattr(metrics, name)(np.eye(2), np.eye(2))
+
+
+def test_specificity_tells_few_negatives_from_none():
+    assert metrics.specificity_score([1, 0, 0], [1, 0, 1], sample_weight=[1e14, 1, 1]) == 0.5
+    flags, weights = sp.csr_array(np.ones((30_000, 2))), np.full(30_000, 0.1)
+    options = {"average": None, "zero_division": np.nan, "sample_weight": weights}
+    assert np.isnan(metrics.specificity_score(flags, flags, **options)).all()

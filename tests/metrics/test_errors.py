@@ -113,3 +113,8 @@ def test_adjusted_r2_is_one_less_the_ratio_of_unbiased_variances(rng):
 def test_values_outside_a_formulas_domain_are_refused(name, true, predicted):
     with pytest.raises(ValueError, match="needs"):
         getattr(metrics, name)([1, true], [1, predicted])
+
+
+def test_extreme_weights_and_weightless_extremes_change_nothing():
+    assert metrics.r2_score([1, 1, 1e300], [1, 3, 0], sample_weight=[1, 1, 0]) == 0
+    assert metrics.mean_absolute_error([0, 0], [1, 3], sample_weight=[1e-310] * 2) == 2

@@ -107,6 +107,14 @@ def test_one_against_one_with_weights_equals_repeating_rows(average, rng):
     )
 
 
+def test_curves_of_integers_that_floats_cannot_hold():
+    true, small = [0, 0, 1, 0, 1, 1, 1], np.arange(7)
+    for curve in metrics.roc_curve, metrics.det_curve, metrics.precision_recall_curve:
+        found, expected = (curve(true, s, drop_intermediate=True) for s in (small + 2**60, small))
+        assert_allclose(found[:2], expected[:2])
+    assert (found[2] - 2**60).tolist() == expected[2].tolist()
+
+
 @pytest.mark.parametrize("pair", [(0.5, np.nextafter(0.5, 1)), (2**60, 2**60 + 1), (False, True)])
 def test_the_closest_scores_are_not_ties(pair):
     assert metrics.roc_auc_score([0, 1, 0, 1], [*pair, *pair]) == 1

@@ -1,3 +1,4 @@
+import datetime
 import pickle
 
 import numpy as np
@@ -69,3 +70,29 @@ def test_a_scorer_survives_a_pickle(fitted):
 def test_an_unknown_name_is_refused():
     with pytest.raises(ValueError, match="get_scorer_names"):
         metrics.get_scorer("mean_squared_error")
+
+
+def test_an_unseen_class_is_never_a_hit():
+    X = np.arange(6.0)[:, None]
+    model = KNeighborsClassifier(1).fit(X, [1, 1, 2, 2, 3, 3])
+    assert metrics.get_scorer("top_k_accuracy")(model, X, [4] * 6) == 0
+    precision = metrics.get_scorer("average_precision")
+    assert precision(model, X, [0, 0, 1, 1, 2, 2]) == pytest.approx(1 / 3)
+    assert precision(model, X[2:], [2, 2, 3, 3]) == 1
+    with pytest.raises(ValueError, match="y_true holds strings"):
+        metrics.get_scorer("neg_log_loss")(model, X, list("112233"))
+
+
+@pytest.mark.parametrize("unit", ["D", "s", "ns"])
+def test_dates_score_as_any_other_labels(unit):
+    X, y = blobs(n_classes=2)
+    dates = np.array(["2020-01-01", "2021-01-01"], f"M8[{unit}]")
+    for name in "roc_auc", "neg_log_loss", "neg_brier_score":
+        found, expected = (
+            metrics.get_scorer(name)(LogisticRegression().fit(X, labels), X, labels)
+            for labels in (dates[y], y)
+        )
+        assert found == expected
+    for pos_label in dates[1], datetime.date(2021, 1, 1) if unit == "D" else dates[1]:
+        assert metrics.f1_score(dates[y], dates[y], pos_label=pos_label) == 1
+    assert "2021-01-01" in metrics.classification_report(dates, dates)

@@ -86,7 +86,7 @@ def test_ranking_metrics_resample_without_sorting(
     scores = softmax(np.round(np.eye(n_classes)[true] + rng.normal(size=(90, n_classes))), axis=1)
     arguments = true, scores[:, 1] if n_classes == 2 else scores
     metric = functools.partial(getattr(metrics, name), **options)
-    weights = rng.integers(1, 4, size=90) if is_weighted else None
+    weights = rng.random(90) if is_weighted else None
     settings = {"n_resamples": 50, "random_state": 0, "sample_weight": weights}
     expected = bootstrap_interval(lambda *a, **k: metric(*a, **k), *arguments, **settings)
 
@@ -123,3 +123,18 @@ def test_the_bootstrap_has_the_same_bits_on_any_number_of_threads(rng):
     expected = bootstrap_interval(*arguments, n_resamples=20, random_state=0)
     with threadpool_limits(1):
         assert bootstrap_interval(*arguments, n_resamples=20, random_state=0) == expected
+
+
+@pytest.mark.parametrize("name", ["average_precision_score", "f1_score", "matthews_corrcoef"])
+def test_a_perfect_model_of_a_rare_class_stays_perfect(name):
+    true = [0] * 98 + [1] * 2
+    with pytest.warns(UndefinedMetricWarning, match="left out"):
+        assert bootstrap_interval(getattr(metrics, name), true, true, random_state=0) == (1, 1, 1)
+
+
+@pytest.mark.parametrize("metric", [metrics.accuracy_score, metrics.roc_auc_score])
+def test_whole_weights_resample_as_repeated_rows(metric):
+    true, predicted, counts = [0, 0, 1, 1, 1], [0, 1, 0, 1, 0], [450, 50, 50, 450, 0]
+    found = bootstrap_interval(metric, true, predicted, sample_weight=counts, random_state=0)
+    repeated = np.repeat([true, predicted], counts, axis=1)
+    assert_allclose(found, bootstrap_interval(metric, *repeated, random_state=0), atol=0.004)

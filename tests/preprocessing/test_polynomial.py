@@ -64,5 +64,7 @@ def test_too_large_an_expansion_is_refused_with_its_size(form):
         expansion.transform(X)
     with pytest.raises(ValueError, match="GB"):
         expansion.get_feature_names_out()
+    with pytest.raises(ValueError, match="GB"):  # one column, but 2**50 on the way to it
+        PolynomialFeatures((50, 50), interaction_only=True).fit_transform(X[:1, :50])
     with pytest.raises(ValueError, match="too large to index"):
         PolynomialFeatures(50).fit(X)

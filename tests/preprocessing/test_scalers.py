@@ -134,3 +134,16 @@ def test_what_cannot_be_scaled_is_refused():
             scaler.fit([[1e308], [-1e308]])
         with pytest.raises(ValueError, match="2 features"):
             scaler.fit([[1], [2]]).inverse_transform([[1, 2]])
+
+
+def test_a_full_sparse_column_has_no_zeros_however_its_weights_round():
+    X = sp.csr_array(np.tile([1, np.nan], (30_000, 1)))
+    scaler = StandardScaler(with_mean=False).fit(X, sample_weight=np.full(30_000, 0.1))
+    assert_allclose([scaler.mean_, scaler.scale_], [[1, np.nan]] * 2)
+
+
+def test_a_sparse_frame_stays_sparse():
+    frame = pd.DataFrame(4 * np.eye(2)).astype(pd.SparseDtype(float, 0))
+    assert_array_equal(
+        StandardScaler(with_mean=False).fit_transform(frame).toarray(), 2 * np.eye(2)
+    )

@@ -14,6 +14,7 @@ from sklearn.datasets import (
 )
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import LinearRegression
+from sklearn.metrics import make_scorer
 from sklearn.model_selection import ShuffleSplit, cross_validate
 from sklearn.pipeline import make_pipeline
 
@@ -36,6 +37,7 @@ WAVE = _x[:, None], np.sin(5 * _x) + np.random.default_rng(0).normal(0, 0.2, 60)
         (LogisticRegression(), DummyClassifier(), y, None),
         (LogisticRegression(), DummyClassifier(), y, "neg_log_loss"),
         (KNeighborsClassifier(), DummyClassifier(), np.eye(3, dtype=int)[y], "roc_auc"),
+        (LogisticRegression(), DummyClassifier(), y, make_scorer(lambda a, b: np.sum(a == b))),
         (KNeighborsRegressor(), DummyRegressor(), X[:, 0], None),
     ],
 )

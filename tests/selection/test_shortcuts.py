@@ -11,11 +11,14 @@ from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.decomposition import PCA
 from sklearn.exceptions import FitFailedWarning
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import Ridge
+from sklearn.metrics import check_scoring, make_scorer
 from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from fastclf import model_selection as ours
-from fastclf.linear_model import LogisticRegression, _logistic
+from fastclf.linear_model import LogisticRegression, LogisticRegressionCV, _logistic
 from fastclf.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from fastclf.preprocessing import MinMaxScaler, StandardScaler, TargetEncoder
 from fastclf_kernels.neighbors.index import DenseIndex
@@ -218,3 +221,61 @@ def test_a_step_that_writes_to_its_input_harms_no_other(scaler, form):
         return results["mean_test_score"], results["mean_train_score"]
 
     assert_allclose(scores(copy=False), scores(copy=True))
+
+
+def test_a_lasso_with_many_optima_finds_the_plain_loops():
+    rng = np.random.default_rng(2)
+    words, target = sp.csr_array((rng.random((60, 600)) < 0.03) / 1), rng.integers(2, size=60)
+    model = LogisticRegression(l1_ratio=1)
+    assert_same_search(model, {"C": [3, 10, 100]}, words, target, scoring="neg_log_loss")
+
+
+def test_a_metric_that_writes_to_its_arguments_harms_nothing():
+    def shifted_error(true, predicted):
+        true += 1
+        predicted += 1
+        return -np.mean(abs(true - predicted) / true)
+
+    target, scoring = abs(X[:, 0]), make_scorer(shifted_error)
+    for cv in 3, ours.LeaveOneOut():
+        grid = {"leaf_size": [1, 2]}
+        assert_same_search(
+            KNeighborsRegressor(), grid, X, target, scoring=scoring, cv=cv, return_train_score=False
+        )
+    assert_array_equal(target, abs(X[:, 0]))
+
+
+def test_a_metric_sees_the_index_of_y():
+    scoring = make_scorer(lambda true, predicted: np.mean(true.index * (true == predicted)))
+    assert_same_search(KNeighborsClassifier(), NEIGHBORS, X, pd.Series(y), scoring=scoring)
+
+
+@pytest.mark.parametrize("kind", [list, iter])
+def test_token_lists_and_iterators_are_not_shared(kind):
+    def truncate(documents, length):
+        documents = list(documents)
+        for tokens in documents:
+            del tokens[length:]
+        return documents
+
+    texts = [f"w{i % 7} c{label}" for i, label in enumerate(y)]
+    pipeline = Pipeline(
+        [
+            ("split", FunctionTransformer(lambda texts: kind([text.split() for text in texts]))),
+            ("cut", FunctionTransformer(truncate)),
+            ("count", CountVectorizer(analyzer=list)),
+            ("model", LogisticRegression()),
+        ]
+    )
+    assert_same_search(pipeline, {"cut__kw_args": [{"length": 1}, {"length": 2}]}, texts, y)
+
+
+def test_a_splitters_random_state_is_not_shared():
+    cv = ours.KFold(3, shuffle=True, random_state=np.random.RandomState(0))
+    model = LogisticRegressionCV(Cs=3, cv=cv, refit=False)
+    assert_same_search(model, {"tol": [1e-4] * 3}, X, y, scoring="neg_log_loss")
+
+
+def test_weights_reach_a_scorer_that_wraps_the_models_own():
+    scoring, weights = check_scoring(LogisticRegression()), {"sample_weight": np.arange(90) % 4}
+    assert_same_search(LogisticRegression(), {"C": [1]}, X, y, fit_params=weights, scoring=scoring)

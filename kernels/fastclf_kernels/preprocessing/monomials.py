@@ -15,7 +15,7 @@ import numpy as np
 from fastclf_kernels.runtime import Array, Matrix, inline, kernel, map_spans, uint64
 from fastclf_kernels.runtime.arrays import Csr, as_csr
 
-_BLOCK_VALUES = 1 << 15
+_BLOCK_VALUES, _LARGEST_BLOCK = 1 << 15, 1 << 22
 
 
 class Expansion(NamedTuple):
@@ -31,6 +31,10 @@ class Expansion(NamedTuple):
             + self._up_to(self.highest, n_features)
             - self._up_to(self.lowest - 1, n_features)
         )
+
+    def count_with_lower(self, n_features: int) -> int:
+        """How many terms are made on the way, from degree 0."""
+        return self._up_to(self.highest, n_features)
 
     def _up_to(self, degree: int, n_features: int) -> int:
         if self.is_distinct:
@@ -58,14 +62,14 @@ def expand_dense(X: Array, expansion: Expansion, result: Array) -> None:
     n_terms, width = int(starts[-1, -1]), result.shape[1]
     is_direct, step = (
         result.flags.c_contiguous and expansion.lowest == 1,
-        _BLOCK_VALUES // n_terms + 1,
+        max(_BLOCK_VALUES // n_terms, min(16, _LARGEST_BLOCK // n_terms), 1),
     )
 
     def task(start: int, stop: int) -> None:
         if is_direct:
             _expand_rows(X[start:stop], starts, expansion.is_distinct, 1 - bias, result[start:stop])
             return
-        block = np.empty((min(stop - start, max(step, min(16, 64 * step))), n_terms), X.dtype)
+        block = np.empty((min(stop - start, step), n_terms), X.dtype)
         for at in range(start, stop, len(block)):
             rows = slice(at, min(at + len(block), stop))
             _expand_rows(X[rows], starts, expansion.is_distinct, 0, block)
@@ -102,7 +106,7 @@ def sparse_counts(X: Matrix, expansion: Expansion) -> tuple[list[int], Array, Ar
 def expand_sparse(X: Matrix, expansion: Expansion, result: Csr) -> None:
     """Fill `result`, whose `indptr` is set, from a canonical CSR array."""
     rows, starts, longest = as_csr(X), expansion.starts(X.shape[1]), int(np.diff(X.indptr).max())
-    room = expansion._replace(lowest=1, has_bias=True).count(longest)
+    room = expansion.count_with_lower(longest)
     shift = int(starts[-1, -1]) - result.n_columns
 
     def task(start: int, stop: int) -> None:

@@ -90,18 +90,20 @@ def _sparse_sums(X: Matrix, weights: Array | None, origins: Array) -> Array:
     (n_rows, width), rows = X.shape, as_csr(X)
 
     def task(start: int, stop: int) -> Array:
-        sums, last_rows = np.zeros((width, 4)), np.full(width, -1, np.int32)
+        sums, last_rows = np.zeros((width, 5)), np.full(width, -1, np.int32)
         if _add_entries(rows, weights, origins, sums, last_rows, start, stop):
             raise _RepeatedIndexError
         return sums
 
     cost = 3 + 3 * X.nnz / n_rows
-    missing, sums, squares, stored = sum_spans(task, n_rows, cost, most=_most_spans(X.nnz, width)).T
-    total = n_rows if weights is None else weights.sum()
-    # Summed in another order, a full column's weight is off by a rounding error.
-    zeros = np.where(total - stored > 1e-13 * total, total - stored, 0)
-    known = np.where(total - missing > 1e-13 * total, total - missing, 0)
-    return np.array([known, sums - zeros * origins, squares + zeros * origins**2])
+    totals = sum_spans(task, n_rows, cost, most=_most_spans(X.nnz, width))
+    known, sums, squares, stored_weight, n_stored = totals.T
+    total, count = (
+        (n_rows, n_rows) if weights is None else (weights.sum(), np.count_nonzero(weights))
+    )
+    # Summed in another order, the weight of a full column is off by a rounding error.
+    zeros = np.where(n_stored < count, np.maximum(total - stored_weight, 0), 0)
+    return np.array([known + zeros, sums - zeros * origins, squares + zeros * origins**2])
 
 
 @kernel
@@ -114,17 +116,18 @@ def _add_entries(
     start: int,
     stop: int,
 ) -> bool:
-    """Sum the weight of NaN, two powers and the weight stored. Returns if an index repeats."""
+    """Sum three powers, and the stored weight and rows. Returns whether an index repeats."""
     repeats = False
     for i in range(start, stop):
         weight = 1.0 if weights is None else weights[i]
         for at in range(uint64(X.indptr[i]), uint64(X.indptr[i + 1])):
             j = uint64(X.indices[at])
             terms = _powers(X.data[at], origins[j], weight)
-            sums[j, 0] += weight - terms[0]
+            sums[j, 0] += terms[0]
             sums[j, 1] += terms[1]
             sums[j, 2] += terms[2]
             sums[j, 3] += weight
+            sums[j, 4] += weight != 0
             repeats |= last_rows[j] == i
             last_rows[j] = i
     return repeats

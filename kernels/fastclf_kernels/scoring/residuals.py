@@ -85,14 +85,14 @@ class GammaDeviance(NamedTuple):
 def mean_errors(error: Error, true: Array, predicted: Array, weights: Array | None) -> Array:
     """The mean error of each output."""
     n_rows, n_outputs = len(true), true.size // len(true)
-    scale = 1 / float(n_rows if weights is None else weights.sum())
+    total_weight = float(n_rows if weights is None else weights.sum())
 
     def task(start: int, stop: int) -> Array:
         sums = np.zeros(n_outputs)
-        _add_errors(error, true, predicted, weights, scale, sums, start, stop)
+        _add_errors(error, true, predicted, weights, sums, start, stop)
         return sums
 
-    return sum_spans(task, n_rows, 0.4 * n_outputs, most=16)
+    return sum_spans(task, n_rows, 0.4 * n_outputs, most=16) / total_weight
 
 
 @kernel(reassociate=True)
@@ -101,7 +101,6 @@ def _add_errors(
     true: Array,
     predicted: Array,
     weights: Array | None,
-    scale: float,
     sums: Array,
     start: int,
     stop: int,
@@ -114,8 +113,6 @@ def _add_errors(
                 value = error.of_pair(target(true, i, k), target(predicted, i, k))
                 total += value if weights is None else weights[i] * value
             sums[k] += total
-    for k in range(len(sums)):
-        sums[k] *= scale
 
 
 def largest_error(true: Array, predicted: Array) -> float:

@@ -27,7 +27,9 @@ def variation(
     units = np.ones(true.size // len(true))
     sums = _in_units(true, predicted, weights, units, centres_errors)
     if not all(_SAFE[0] < deviations < _SAFE[1] for deviations in sums[1].tolist()):
-        units = np.atleast_1d(1 / unit_scale(np.abs(true).max(axis=0)))
+        units = np.atleast_1d(
+            1 / unit_scale(abs(true if weights is None else true[weights != 0]).max(axis=0))
+        )
         sums = _in_units(true, predicted, weights, 1 / units, centres_errors)
     return Variation(sums[0], sums[1], units)
 

@@ -1,0 +1,203 @@
+"""Confidence intervals for any metric, by resampling the rows."""
+
+import functools
+import math
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.exceptions import UndefinedMetricWarning
+from sklearn.utils import check_random_state, indexable
+
+from fastclf._boundary import sample_weights
+from fastclf._boundary.labels import encode_labels, label_array
+from fastclf._boundary.parameters import (
+    BOOLEAN,
+    CALLABLE,
+    RANDOM_STATE,
+    check_parameters,
+    integer,
+)
+from fastclf._boundary.rows import count_rows, take_rows
+from fastclf.metrics._areas import average_precision_score, roc_auc_score
+from fastclf.metrics._cutoffs import break_even_point, optimal_threshold
+from fastclf.metrics._scored import check_scores
+from fastclf.metrics._uncertainty import CONFIDENCE_LEVEL, Interval
+from fastclf_kernels.runtime import Array, map_tasks
+
+_BOOTSTRAP_RULES = {
+    "metric": CALLABLE,
+    "n_resamples": integer(2),
+    "confidence_level": CONFIDENCE_LEVEL,
+    "stratify": BOOLEAN,
+    "random_state": RANDOM_STATE,
+}
+_RANKING_METRICS = roc_auc_score, average_precision_score, break_even_point, optimal_threshold
+_SURELY_DRAWN = 100  # rows; the chance of missing them all is 1e-44
+_WORTH_THREADS = 20_000  # rows; with fewer, resamples wait on each other for the interpreter
+
+
+def bootstrap_interval(
+    metric: Callable[..., Any],
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    n_resamples: int = 1000,
+    confidence_level: float = 0.95,
+    stratify: bool = False,
+    sample_weight: ArrayLike | None = None,
+    random_state: Any = None,
+    **options: Any,
+) -> Interval:
+    """A metric, and the percentiles of its value over resamples of the rows.
+
+    Our ranking metrics sort the scores once, and treat each resample as weights. A resample is left
+    out, with a warning, if it lacks one of two classes, or if the metric warns or fails on it.
+
+    Parameters
+    ----------
+    metric : callable
+        Any function of `(y_true, y_pred)` that gives one number.
+    y_true, y_pred : array-like
+        Its arguments, with a row for each sample: labels, scores or numbers.
+    n_resamples : int, default=1000
+        How many times to draw as many rows, with replacement.
+    confidence_level : float, default=0.95
+        The share of the resamples' values that lies between the two ends.
+    stratify : bool, default=False
+        Whether each resample keeps the size of each class in `y_true`.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Whole numbers say how many times each row occurs. Other weights are drawn with their rows.
+    random_state : int, RandomState or None, default=None
+        The seed.
+    **options
+        Further arguments of the metric, such as `average`.
+
+    Examples
+    --------
+    >>> from fastclf.metrics import accuracy_score, bootstrap_interval
+    >>> interval = bootstrap_interval(accuracy_score, [0, 1] * 50, [1] * 100, random_state=0)
+    >>> [round(value, 1) for value in interval]
+    [0.5, 0.4, 0.6]
+    """
+    check_parameters("bootstrap_interval", _BOOTSTRAP_RULES, locals())
+    metric = functools.partial(metric, **options)  # this also unwraps a partial
+    y_true, y_pred = indexable(y_true, y_pred)
+    given = metric.keywords.get("sample_weight") if sample_weight is None else sample_weight
+    weights = sample_weights(given, count_rows(y_true))
+    estimate, has_warned = _estimate(metric, y_true, y_pred, weights)
+
+    population = _Population(y_true, weights, stratify)
+    is_ranking = metric.func in _RANKING_METRICS
+    evaluate = (_by_weights if is_ranking else _by_rows)(metric, y_true, y_pred, population.factors)
+
+    def resample(seed: int) -> float:
+        counts = population.draw(np.random.default_rng(seed))
+        try:
+            return math.nan if population.loses_a_class(counts) else float(evaluate(counts))
+        except (ValueError, UserWarning):
+            return math.nan
+
+    seeds = check_random_state(random_state).randint(2**63, size=n_resamples, dtype=np.int64)
+    mapping = map_tasks if is_ranking and count_rows(y_true) > _WORTH_THREADS else map
+    with warnings.catch_warnings(action="ignore" if has_warned else "error", category=UserWarning):
+        values = np.array(list(mapping(resample, seeds.tolist())))
+    return Interval(estimate, *_percentiles(values, confidence_level))
+
+
+def _estimate(metric: Any, y_true: Any, y_pred: Any, weights: Array | None) -> tuple[float, bool]:
+    """The metric on all the rows, and whether even that made it warn."""
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        value = metric(y_true, y_pred, **{} if weights is None else {"sample_weight": weights})
+    for warning in caught:
+        warnings.warn(warning.message, stacklevel=3)
+    if np.ndim(value) or isinstance(value, str | dict):
+        raise ValueError(f"The metric must give one number, not {value!r}.")
+    return float(value), bool(caught)
+
+
+class _Population:
+    """The rows to draw from: each stands for `copies` of itself, of weight `factors` each."""
+
+    def __init__(self, y_true: Any, weights: Array | None, stratify: bool) -> None:
+        self._n_rows = count_rows(y_true)
+        is_counted = weights is not None and bool((weights == weights.round()).all())
+        self._copies = weights if is_counted else None
+        self.factors = np.ones(self._n_rows) if is_counted else weights
+
+        rows = np.arange(self._n_rows) if weights is None else np.flatnonzero(weights)
+        members = _by_class(y_true, rows)
+        if stratify and not members:
+            raise ValueError("stratify needs one class a row in y_true.")
+        self._strata = members if stratify else [rows]
+        self._at_risk = (
+            [rows for rows in members if len(rows) < _SURELY_DRAWN] if len(members) == 2 else []
+        )
+
+    def draw(self, rng: np.random.Generator) -> Array:
+        """How many times each row is drawn."""
+        counts = np.zeros(self._n_rows, np.intp)
+        for rows in self._strata:
+            if self._copies is None:
+                counts[rows] = np.bincount(rng.integers(len(rows), size=len(rows)), None, len(rows))
+            else:
+                total = self._copies[rows].sum()
+                counts[rows] = rng.multinomial(int(total), self._copies[rows] / total)
+        return counts
+
+    def loses_a_class(self, counts: Array) -> bool:
+        return not all(counts[rows].any() for rows in self._at_risk)
+
+
+def _by_class(y_true: Any, rows: Array) -> list[Array]:
+    """Some rows, by their class. There are none if `y_true` does not hold one class a row."""
+    if np.shape(y_true)[1:] > (1,):
+        return []
+    try:
+        codes = encode_labels(label_array(y_true).ravel()[rows])[1]
+    except ValueError:
+        return []
+    return np.split(rows[codes.argsort(kind="stable")], np.bincount(codes).cumsum()[:-1])
+
+
+def _by_rows(
+    metric: Any, y_true: Any, y_pred: Any, factors: Array | None
+) -> Callable[[Array], Any]:
+    arguments = [np.asarray(a) if isinstance(a, list | tuple) else a for a in (y_true, y_pred)]
+
+    def evaluate(counts: Array) -> Any:
+        if factors is None:
+            rows, weighting = np.arange(len(counts)).repeat(counts), {}
+        else:
+            rows = np.flatnonzero(counts)
+            weighting = {"sample_weight": counts[rows] * factors[rows]}
+        return metric(*(take_rows(argument, rows) for argument in arguments), **weighting)
+
+    return evaluate
+
+
+def _by_weights(
+    metric: Any, y_true: Any, y_score: Any, factors: Array | None
+) -> Callable[[Array], Any]:
+    scored = check_scores(y_true, y_score, None)._replace(orders={})
+    each = 1.0 if factors is None else factors
+    return lambda counts: metric(y_true, scored, sample_weight=counts * each)
+
+
+def _percentiles(values: Array, confidence_level: float) -> tuple[float, float]:
+    known = values[~np.isnan(values)]
+    if len(known) < len(values):
+        message = (
+            f"The metric is undefined on {len(values) - len(known)} of {len(values)} resamples"
+        )
+        if len(known) < 2:
+            raise ValueError(f"{message}. If they lack a class, try stratify=True.")
+        message += ", which were left out. If they lack a class, try stratify=True."
+        warnings.warn(message, UndefinedMetricWarning, stacklevel=3)
+    method: Any = "linear" if np.isfinite(known).all() else "nearest"
+    low, high = np.quantile(
+        known, [(1 - confidence_level) / 2, (1 + confidence_level) / 2], method=method
+    )
+    return float(low), float(high)
