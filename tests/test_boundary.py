@@ -271,3 +271,21 @@ def test_every_parameter_is_checked(classifier):
     for name in classifier.get_params():
         with pytest.raises(ValueError, match=f"The '{name}' parameter"):
             clone(classifier).set_params(**{name: object()}).fit(X, y)
+
+
+@pytest.mark.parametrize(
+    "form", [pd.Series, lambda v: pd.Series(v, dtype="category"), pl.Series, list]
+)
+def test_a_long_column_of_text_keeps_its_values_and_its_gaps(form, rng):
+    labels = rng.choice(["oak", "elm", "", "élan"], 3000).tolist()
+    model = KNeighborsClassifier(1).fit(np.arange(3000)[:, None], form(labels))
+    assert model.predict(np.arange(3000)[:, None]).tolist() == labels
+    with pytest.raises(ValueError, match="missing value, first at row 3000"):
+        model.fit(np.arange(3001)[:, None], form([*labels, None]))
+
+
+@pytest.mark.parametrize("shape", [(30_001, 7), (7, 30_001)])
+def test_large_tables_of_any_layout_and_type_keep_their_values(shape, rng):
+    values = rng.integers(99, size=shape)
+    for table in values, np.asfortranarray(values / 1), pd.DataFrame(values):
+        assert_array_equal(KNeighborsClassifier(1).fit(table, values[:, 0] > 50)._fit_X, values)

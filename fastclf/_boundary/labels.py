@@ -12,19 +12,23 @@ from fastclf_kernels.runtime import Array
 from fastclf_kernels.scoring.codes import Codes, own_codes, to_codes
 from fastclf_kernels.scoring.counting import occurring
 
+_MANY_ROWS = 1000
+
 
 def label_array(y: Any, name: str = "y") -> Array:
     """Labels as a plain array of bools, numbers, dates or strings, with their values unchanged."""
     if type(y) is np.ndarray and y.dtype.kind in "biufU" and y.dtype.isnative:
         return plain(y)
+    if found := _factorised(y):
+        return label_array(found[0], name).take(found[1])
+    is_list = isinstance(y, list | tuple)
+    kinds = set(map(type, y)) if is_list and y and isinstance(y[0], str | float) else None
+    if kinds == {str}:
+        return np.array(y, f"U{max(map(len, set(y)))}")  # twice as quick as finding the width
     labels = y.toarray() if sp.issparse(y) else np.asarray(unmasked(y, name))
     if labels.dtype.kind == "T":
         labels = labels.astype(object)
-    if (
-        labels.dtype.kind in "USf"
-        and isinstance(y, list | tuple)
-        and set(map(type, y)) not in ({str}, {float})
-    ):
+    if labels.dtype.kind in "USf" and is_list and kinds != {float}:
         # NumPy makes text of numbers among text, and floats of integers that no dtype holds.
         checked = _from_objects(np.array(y, object), name)
         labels = checked if labels.dtype.kind == "f" else labels
@@ -73,6 +77,22 @@ def encode_labels(labels: Array, name: str = "y") -> tuple[Array, Array]:
         renumbered = np.searchsorted(present, np.arange(len(codes.candidates))).astype(np.int32)
         positions = renumbered[positions]
     return codes.candidates[present], positions
+
+
+def _factorised(y: Any) -> tuple[Any, Array] | None:
+    """The distinct values of a long pandas or polars column of text, and each row's place in them.
+
+    Converting the whole column would make a string for each row. None if any is missing.
+    """
+    if not hasattr(y, "to_numpy") or len(y.shape) != 1 or len(y) < _MANY_ROWS:
+        return None
+    if hasattr(y, "factorize") and y.dtype.kind == "O" and y.dtype != "O":
+        places, distinct = y.factorize()
+        return (np.asarray(distinct), places) if places.min() >= 0 else None
+    if str(y.dtype) == "String" and not y.null_count():
+        distinct = y.unique().sort()
+        return distinct.to_list(), distinct.search_sorted(y).to_numpy()
+    return None
 
 
 def _refuse_continuous(values: Array, name: str) -> None:

@@ -141,17 +141,12 @@ class LogisticRegressionCV(LogisticClassifier):
         with self._fitting():
             data = classification_data(self, X, y, sample_weight)
             self.classes_, ratios = data.classes, self._ratios()
-            self.Cs_ = (
-                np.logspace(-4, 4, self.Cs)
-                if isinstance(self.Cs, Integral)
-                else np.array(self.Cs, float)
-            )
+            is_count = isinstance(self.Cs, Integral)
+            self.Cs_ = np.logspace(-4, 4, self.Cs) if is_count else np.array(self.Cs, float)
             settings = [{"C": C, "l1_ratio": ratio} for C in self.Cs_.tolist() for ratio in ratios]
             model = LogisticRegression(**{name: getattr(self, name) for name in _SHARED})
-            labels, weights = (
-                data.classes[data.labels],
-                sample_weights(sample_weight, len(data.labels)),
-            )
+            labels = data.classes[data.labels]
+            weights = sample_weights(sample_weight, len(data.labels))
             scores, fits = path_scores(
                 self, model, settings, data.X, labels, weights, params, _essentials
             )

@@ -32,7 +32,7 @@ from sklearn.model_selection import (
 from fastclf.model_selection._comparison import ModelComparison, compare_models
 from fastclf.model_selection._curves import learning_curve, validation_curve
 from fastclf.model_selection._diagnosis import Diagnosis, diagnose
-from fastclf.model_selection._search import GridSearchCV, RandomizedSearchCV
+from fastclf.model_selection._spaces import GridSearchCV, RandomizedSearchCV
 from fastclf.model_selection._splitting import train_validation_test_split
 from fastclf.model_selection._validation import cross_val_predict, cross_val_score, cross_validate
 

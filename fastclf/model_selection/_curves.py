@@ -86,10 +86,8 @@ def learning_curve(
     method = "partial_fit" if exploit_incremental_learning else "fit"
     if not hasattr(estimator, method):
         raise ValueError(f"{estimator!r} has no partial_fit, to learn incrementally with.")
-    runner, card = (
-        Runner("learning_curve", n_jobs, pre_dispatch, verbose),
-        Scorecard(estimator, scoring),
-    )
+    runner = Runner("learning_curve", n_jobs, pre_dispatch, verbose)
+    card = Scorecard(estimator, scoring)
     experiment = Experiment(runner, estimator, X, y, cv, card, groups, params, method)
     n_rows = count_rows(experiment.data.X)
     splits = [(row_numbers(train, n_rows), test) for train, test in experiment.splits()]
@@ -141,10 +139,8 @@ def validation_curve(
     array([1. , 0.6])
     """
     check_arguments("validation_curve", locals(), scoring=SCORING)
-    runner, card = (
-        Runner("validation_curve", n_jobs, pre_dispatch, verbose),
-        Scorecard(estimator, scoring),
-    )
+    runner = Runner("validation_curve", n_jobs, pre_dispatch, verbose)
+    card = Scorecard(estimator, scoring)
     experiment = Experiment(runner, estimator, X, y, cv, card, groups, params)
     scores = experiment.score([{param_name: value} for value in param_range], error_score, True)
     scores.report_failures(error_score)

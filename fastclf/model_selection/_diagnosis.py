@@ -16,7 +16,8 @@ from fastclf._boundary.labels import encode_labels, label_array
 from fastclf._boundary.parameters import CV, NONE, RANDOM_STATE, SCORING, number, one_of
 from fastclf._boundary.rows import count_rows
 from fastclf.model_selection._baseline import Majority, baseline_for
-from fastclf.model_selection._comparison import figure, metric_name, shared_splits
+from fastclf.model_selection._common_splits import shared_splits
+from fastclf.model_selection._comparison import figure, metric_name
 from fastclf.model_selection._curves import absolute_sizes, prefixes, train_and_test
 from fastclf.model_selection._experiment import Experiment, check_arguments
 from fastclf.model_selection._folds import row_numbers

@@ -26,10 +26,8 @@ def path_scores(
     keep: Callable[[Fitted], Any],
 ) -> tuple[Array, list[list[Any]]]:
     """Each setting's score on each of the owner's folds, and what `keep` takes from each fit."""
-    card, weighting = (
-        Scorecard(model, owner._scoring),
-        {} if weights is None else {"sample_weight": weights},
-    )
+    card = Scorecard(model, owner._scoring)
+    weighting = {} if weights is None else {"sample_weight": weights}
     routed = process_routing(owner, "fit", **weighting, **params) if is_routing_on() else None
     if routed is None and params.keys() - {"groups"}:
         raise ValueError(f"With metadata routing off, fit takes only groups, not {sorted(params)}.")

@@ -1,22 +1,20 @@
-"""Searches for the parameters that cross-validate best."""
+"""What every search does: score candidates, choose one, refit it, and stand in for it."""
 
 import copy
 from collections.abc import Callable, Iterable
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.metrics import check_scoring
-from sklearn.model_selection import ParameterGrid, ParameterSampler
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, process_routing
 from sklearn.utils.metaestimators import available_if
 
 from fastclf._base import Estimator
 from fastclf._boundary.features import require_fitted
-from fastclf._boundary.parameters import BOOLEAN, CALLABLE, DICT, RANDOM_STATE, TEXT, Rule, integer
+from fastclf._boundary.parameters import BOOLEAN, CALLABLE, TEXT, Rule
 from fastclf.model_selection._candidates import configured
 from fastclf.model_selection._experiment import RULES, Experiment
 from fastclf.model_selection._results import results_table
@@ -25,8 +23,6 @@ from fastclf.model_selection._runner import Runner
 from fastclf.model_selection._scores import Scores
 from fastclf.model_selection._scoring import SOLE, Scorecard
 from fastclf.model_selection._sharing import Stopwatch
-
-_SPACE = DICT | Rule(lambda value: isinstance(value, list | tuple), "a list of them")
 
 
 def _delegated(name: str) -> Any:
@@ -178,10 +174,8 @@ class Search(MetaEstimatorMixin, Estimator):
         self.best_params_ = settings[self.best_index_]
 
     def _refit(self, X: Any, y: Any, params: dict[str, Any]) -> None:
-        self.best_estimator_, watch = (
-            configured(clone(self.estimator), self.best_params_),
-            Stopwatch(),
-        )
+        self.best_estimator_ = configured(clone(self.estimator), self.best_params_)
+        watch = Stopwatch()
         self.best_estimator_.fit(X, *(() if y is None else (y,)), **params)
         self.refit_time_ = watch.lap()
         if hasattr(self.best_estimator_, "feature_names_in_"):
@@ -202,149 +196,3 @@ def _checked_index(choose: Callable[..., Any], results: dict[str, Any]) -> Any:
     if not 0 <= int(index) < count:
         raise IndexError(f"refit returned {index}, which is out of range for {count} candidates.")
     return index
-
-
-class GridSearchCV(Search):
-    """Cross-validate every combination of some parameters' values, and keep the best model.
-
-    Candidates share work within a fold: one neighbour search serves every `n_neighbors` and
-    `weights`, a logistic fit starts from that for the previous `C`, and a pipeline's unchanged
-    transformers are fitted once. If every candidate's score is NaN, `fit` raises with the cause.
-
-    Parameters
-    ----------
-    estimator : estimator
-        Any model or pipeline with scikit-learn's API. It is cloned, and left as it is.
-    param_grid : dict, or list of dicts
-        A list of values for each parameter's name, such as "C", "step__C", or "step" to swap one.
-    refit : bool, str or callable, default=True
-        Whether to fit the best candidate to all the rows. With several metrics, name the one that
-        chooses it. A callable gets `cv_results_`, and returns a candidate's index.
-    scoring, n_jobs, cv, verbose, pre_dispatch, error_score, return_train_score
-        See `cross_validate`.
-
-    Attributes
-    ----------
-    cv_results_ : dict
-        Columns with an entry for each candidate, ready for a DataFrame: its parameters, times, and
-        scores by fold with their mean, spread and rank.
-    best_index_, best_params_, best_score_
-        The winner's place in those, its parameters and its mean score. A tie goes to the first.
-    best_estimator_ : estimator
-        The winner, fitted to all the rows. The search's `predict` and other methods call it.
-    scorer_, multimetric_, n_splits_, refit_time_
-        The scorer or a dict of them, whether there are several, how many folds, and seconds.
-    classes_, n_features_in_, feature_names_in_
-        Those of the best model.
-
-    Examples
-    --------
-    >>> from sklearn.datasets import load_iris
-    >>> from fastclf.model_selection import GridSearchCV
-    >>> from fastclf.neighbors import KNeighborsClassifier
-    >>> search = GridSearchCV(KNeighborsClassifier(), {"n_neighbors": [1, 7, 99]})
-    >>> search.fit(*load_iris(return_X_y=True)).best_params_
-    {'n_neighbors': 7}
-    """
-
-    _rules: ClassVar[dict[str, Rule]] = {**Search._rules, "param_grid": _SPACE}
-
-    def __init__(
-        self,
-        estimator: Any,
-        param_grid: Any,
-        *,
-        scoring: Any = None,
-        n_jobs: int | None = None,
-        refit: Any = True,
-        cv: Any = None,
-        verbose: int = 0,
-        pre_dispatch: int | str = "2*n_jobs",
-        error_score: Any = np.nan,
-        return_train_score: bool = False,
-    ) -> None:
-        super().__init__(
-            estimator,
-            scoring,
-            n_jobs,
-            refit,
-            cv,
-            verbose,
-            pre_dispatch,
-            error_score,
-            return_train_score,
-        )
-        self.param_grid = param_grid
-
-    def _settings(self) -> Iterable[dict[str, Any]]:
-        return list(ParameterGrid(self.param_grid))
-
-
-class RandomizedSearchCV(Search):
-    """Cross-validate some random combinations of parameters' values, and keep the best model.
-
-    Parameters
-    ----------
-    param_distributions : dict, or list of dicts
-        For each parameter's name, a list of values or a SciPy distribution.
-    n_iter : int, default=10
-        How many combinations to draw.
-    random_state : int, RandomState or None, default=None
-        The seed, which gives the same combinations as in scikit-learn.
-    estimator, scoring, n_jobs, refit, cv, verbose, pre_dispatch, error_score, return_train_score
-        See `GridSearchCV`, whose attributes this has too.
-
-    Examples
-    --------
-    >>> from scipy.stats import loguniform
-    >>> from sklearn.datasets import load_iris
-    >>> from fastclf.linear_model import LogisticRegression
-    >>> from fastclf.model_selection import RandomizedSearchCV
-    >>> space = {"C": loguniform(0.1, 100)}
-    >>> search = RandomizedSearchCV(LogisticRegression(), space, random_state=0)
-    >>> bool(search.fit(*load_iris(return_X_y=True)).best_score_ > 0.95)
-    True
-    """
-
-    _rules: ClassVar[dict[str, Rule]] = {
-        **Search._rules,
-        "param_distributions": _SPACE,
-        "n_iter": integer(1),
-        "random_state": RANDOM_STATE,
-    }
-
-    def __init__(
-        self,
-        estimator: Any,
-        param_distributions: Any,
-        *,
-        n_iter: int = 10,
-        scoring: Any = None,
-        n_jobs: int | None = None,
-        refit: Any = True,
-        cv: Any = None,
-        verbose: int = 0,
-        pre_dispatch: int | str = "2*n_jobs",
-        random_state: Any = None,
-        error_score: Any = np.nan,
-        return_train_score: bool = False,
-    ) -> None:
-        super().__init__(
-            estimator,
-            scoring,
-            n_jobs,
-            refit,
-            cv,
-            verbose,
-            pre_dispatch,
-            error_score,
-            return_train_score,
-        )
-        self.param_distributions = param_distributions
-        self.n_iter = n_iter
-        self.random_state = random_state
-
-    def _settings(self) -> Iterable[dict[str, Any]]:
-        return list(
-            ParameterSampler(self.param_distributions, self.n_iter, random_state=self.random_state)
-        )

@@ -10,8 +10,9 @@ from sklearn.preprocessing import (
     TargetEncoder,
 )
 
+from fastclf.preprocessing._min_max import MinMaxScaler
 from fastclf.preprocessing._polynomial import PolynomialFeatures
-from fastclf.preprocessing._scalers import MinMaxScaler, StandardScaler
+from fastclf.preprocessing._standard import StandardScaler
 
 __all__ = [
     "LabelBinarizer",

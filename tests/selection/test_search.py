@@ -31,10 +31,8 @@ def test_a_seed_gives_scikit_learns_candidates_and_results():
 
 
 def test_the_search_stands_in_for_its_best_model():
-    frame, search = (
-        pd.DataFrame(X, columns=list("abcd")),
-        ours.GridSearchCV(KNeighborsClassifier(), KS),
-    )
+    frame = pd.DataFrame(X, columns=list("abcd"))
+    search = ours.GridSearchCV(KNeighborsClassifier(), KS)
     with pytest.raises(NotFittedError):
         search.predict(frame)
     best = KNeighborsClassifier(**search.fit(frame, y).best_params_).fit(frame, y)

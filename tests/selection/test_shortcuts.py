@@ -141,10 +141,8 @@ def test_a_path_on_one_hot_columns_reaches_each_optimum(fit_intercept, rng):
     categories = rng.zipf(1.5, size=(6000, 3)) % 30
     data = np.column_stack([np.eye(30)[categories].reshape(6000, -1), rng.normal(9, 1, 6000)])
     target = categories.sum(axis=1) % 7 + data[:, -1] + rng.logistic(size=6000) > 12
-    model, grid = (
-        LogisticRegression(fit_intercept=fit_intercept),
-        {"C": [0.1, 9], "l1_ratio": [0, 1]},
-    )
+    model = LogisticRegression(fit_intercept=fit_intercept)
+    grid = {"C": [0.1, 9], "l1_ratio": [0, 1]}
     assert_same_search(model, grid, data, target, 1e-5, scoring="neg_log_loss")
 
 

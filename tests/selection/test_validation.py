@@ -76,10 +76,8 @@ def test_integers_in_an_object_array_are_stratified():
 
 
 def test_the_fitted_models_and_folds_come_back():
-    pipeline, frame = (
-        make_pipeline(StandardScaler(), LogisticRegression()),
-        pd.DataFrame(X, columns=list("abcd")),
-    )
+    pipeline = make_pipeline(StandardScaler(), LogisticRegression())
+    frame = pd.DataFrame(X, columns=list("abcd"))
     result = ours.cross_validate(pipeline, frame, y, return_estimator=True, return_indices=True)
     folds = zip(result["estimator"], result["indices"]["test"], result["test_score"], strict=True)
     for model, test, score in folds:

@@ -60,10 +60,8 @@ def expand_dense(X: Array, expansion: Expansion, result: Array) -> None:
     """Fill `result`, which may be in either order."""
     starts, bias = expansion.starts(X.shape[1]), int(expansion.has_bias)
     n_terms, width = int(starts[-1, -1]), result.shape[1]
-    is_direct, step = (
-        result.flags.c_contiguous and expansion.lowest == 1,
-        max(_BLOCK_VALUES // n_terms, min(16, _LARGEST_BLOCK // n_terms), 1),
-    )
+    is_direct = result.flags.c_contiguous and expansion.lowest == 1
+    step = max(_BLOCK_VALUES // n_terms, min(16, _LARGEST_BLOCK // n_terms), 1)
 
     def task(start: int, stop: int) -> None:
         if is_direct:
@@ -88,10 +86,8 @@ def _expand_rows(X: Array, starts: Array, is_distinct: bool, skip: int, terms: A
             terms[i, uint64(1 - skip + j)] = X[i, j]
         for d in range(2, len(starts)):
             for j in range(X.shape[1]):
-                source, to = (
-                    uint64(starts[d - 1, j + is_distinct] - skip),
-                    uint64(starts[d, j] - skip),
-                )
+                source = uint64(starts[d - 1, j + is_distinct] - skip)
+                to = uint64(starts[d, j] - skip)
                 value = X[i, j]
                 for at in range(uint64(starts[d, j + 1] - starts[d, j])):
                     terms[i, to + at] = terms[i, source + at] * value

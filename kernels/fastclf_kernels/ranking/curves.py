@@ -25,10 +25,8 @@ def without_flat_runs(curve: Curve, n_fixed: int) -> Curve:
 
 
 def _thinned(curve: Curve, n_fixed: int, by_steps: bool) -> Curve:
-    is_kept, parts = (
-        np.empty(len(curve.thresholds), bool),
-        spans(len(curve.thresholds), 2.0, most=8),
-    )
+    is_kept = np.empty(len(curve.thresholds), bool)
+    parts = spans(len(curve.thresholds), 2.0, most=8)
     counts = map_tasks(lambda part: _mark(curve, n_fixed, by_steps, is_kept, *part), parts)
     ends = [0, *itertools.accumulate(counts)]
     kept = Curve(*(np.empty(ends[-1], column.dtype) for column in curve))
@@ -59,10 +57,8 @@ def _mark(curve: Curve, n_fixed: int, by_steps: bool, is_kept: Array, start: int
 def _gather(curve: Curve, is_kept: Array, start: int, kept: Curve, first: int, stop: int) -> None:
     i, at = uint64(start), uint64(first)
     while at < uint64(stop):
-        kept.thresholds[at], kept.false_positives[at] = (
-            curve.thresholds[i],
-            curve.false_positives[i],
-        )
+        kept.thresholds[at] = curve.thresholds[i]
+        kept.false_positives[at] = curve.false_positives[i]
         kept.true_positives[at] = curve.true_positives[i]
         i, at = i + uint64(1), at + uint64(is_kept[i])
 

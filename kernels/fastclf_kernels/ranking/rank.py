@@ -8,7 +8,7 @@ import numpy as np
 from fastclf_kernels.runtime import Array, kernel, map_tasks, uint64
 from fastclf_kernels.runtime.threads import spans, thread_count
 
-_SHORTEST_PIECE = 20_000
+_FEW_SCORES, _SHORTEST_PIECE = 1000, 20_000
 
 
 class Ranked(NamedTuple):
@@ -72,6 +72,8 @@ def _accumulate(rows: Array, scores: Array, weights: Array, kept: Array, weight_
 
 
 def _by_class(is_positive: Array, values: Array) -> list[Array]:
+    if len(values) <= _FEW_SCORES:
+        return [values[~is_positive], values[is_positive]]
     parts = spans(len(values), 2.0, most=8)
     before = [0, *itertools.accumulate(int(np.count_nonzero(is_positive[a:b])) for a, b in parts)]
     n_negative, result = len(values) - before[-1], np.empty_like(values)

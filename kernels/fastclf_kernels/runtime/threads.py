@@ -91,6 +91,8 @@ def sum_spans(
 ) -> Array:
     """The sum of the new arrays that `task` returns for the `spans`. At most `most` are held."""
     pairs = spans(n_items, item_ns, multiple, most)
+    if len(pairs) == 1:
+        return task(0, n_items)
     waves = (pairs[at : at + most] for at in range(0, len(pairs), most))
     parts = (part for wave in waves for part in map_tasks(lambda span: task(*span), wave))
     return functools.reduce(operator.iadd, parts)
@@ -98,8 +100,10 @@ def sum_spans(
 
 def map_tasks(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """The results of `task(item)` for each item, in order. Nested calls run inline."""
-    n_helpers = min(len(items), thread_count()) - 1 if len(items) > 1 else 0
-    if n_helpers == 0:
+    if len(items) == 1:
+        return [task(items[0])]
+    n_helpers = min(len(items), thread_count()) - 1
+    if n_helpers <= 0:
         return [task(item) for item in items]
 
     results: list[Any] = [None] * len(items)
