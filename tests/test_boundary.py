@@ -5,6 +5,7 @@ import copy
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
@@ -13,6 +14,7 @@ from sklearn.exceptions import NotFittedError
 
 from fastclf._boundary import training_features
 from fastclf.linear_model import LogisticRegression
+from fastclf.metrics import accuracy_score
 from fastclf.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from fastclf.tree import DecisionStumpClassifier
 from tests.samples import blobs
@@ -289,3 +291,12 @@ def test_large_tables_of_any_layout_and_type_keep_their_values(shape, rng):
     values = rng.integers(99, size=shape)
     for table in values, np.asfortranarray(values / 1), pd.DataFrame(values):
         assert_array_equal(KNeighborsClassifier(1).fit(table, values[:, 0] > 50)._fit_X, values)
+
+
+def test_arrow_arrays_are_labels():
+    assert accuracy_score(pa.array(["a", "b"]), pa.chunked_array([["a"], ["a"]])) == 0.5
+
+
+def test_complex_weights_are_refused():
+    with pytest.raises(ValueError, match="sample_weight must hold real numbers"):
+        accuracy_score([0, 1], [0, 1], sample_weight=[1j, 2])

@@ -84,7 +84,7 @@ def _factorised(y: Any) -> tuple[Any, Array] | None:
 
     Converting the whole column would make a string for each row. None if any is missing.
     """
-    if not hasattr(y, "to_numpy") or len(y.shape) != 1 or len(y) < _MANY_ROWS:
+    if not hasattr(y, "to_numpy") or len(getattr(y, "shape", ())) != 1 or len(y) < _MANY_ROWS:
         return None
     if hasattr(y, "factorize") and y.dtype.kind == "O" and y.dtype != "O":
         places, distinct = y.factorize()

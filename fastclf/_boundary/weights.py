@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fastclf._boundary.features import plain, refuse_non_finite, unmasked
+from fastclf._boundary.features import plain, real_array, refuse_non_finite
 from fastclf_kernels.runtime import Array
 from fastclf_kernels.scoring.counting import class_totals
 
@@ -15,7 +15,7 @@ def sample_weights(sample_weight: Any, n_samples: int, *, signed: bool = False) 
     """One finite float64 weight per row, not all zero, and none negative unless `signed`."""
     if sample_weight is None:
         return None
-    weights = plain(unmasked(sample_weight, "sample_weight"), np.float64)
+    weights = plain(real_array(sample_weight, "sample_weight", finite=False), np.float64)
     if weights.ndim == 0:
         weights = np.full(n_samples, weights)
     if weights.shape != (n_samples,):

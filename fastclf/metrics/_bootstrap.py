@@ -1,9 +1,12 @@
 """Confidence intervals for any metric, by resampling the rows."""
 
 import functools
+import inspect
 import math
+import re
 import warnings
 from collections.abc import Callable
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -35,6 +38,8 @@ _BOOTSTRAP_RULES = {
     "random_state": RANDOM_STATE,
 }
 _RANKING_METRICS = roc_auc_score, average_precision_score, break_even_point, optimal_threshold
+# With one of two classes gone, these give a number and no warning, though it means nothing.
+_NEED_BOTH_CLASSES = "balanced_accuracy_score", "matthews_corrcoef"
 _SURELY_DRAWN = 100  # rows; the chance of missing them all is 1e-44
 _WORTH_THREADS = 20_000  # rows; with fewer, resamples wait on each other for the interpreter
 
@@ -54,7 +59,7 @@ def bootstrap_interval(
     """A metric, and the percentiles of its value over resamples of the rows.
 
     Our ranking metrics sort the scores once, and treat each resample as weights. A resample is left
-    out, with a warning, if it lacks one of two classes, or if the metric warns or fails on it.
+    out, with a warning, if the metric is undefined on it, as a ROC area is on one class.
 
     Parameters
     ----------
@@ -87,35 +92,54 @@ def bootstrap_interval(
     y_true, y_pred = indexable(y_true, y_pred)
     given = metric.keywords.get("sample_weight") if sample_weight is None else sample_weight
     weights = sample_weights(given, count_rows(y_true))
-    estimate, has_warned = _estimate(metric, y_true, y_pred, weights)
+    if weights is not None and _are_counts(weights) and not _takes_weights(metric):
+        rows, weights = np.arange(len(weights)).repeat(weights.astype(np.intp)), None
+        y_true, y_pred = take_rows(y_true, rows), take_rows(y_pred, rows)
+    estimate, usual_warnings = _estimate(metric, y_true, y_pred, weights)
 
     population = _Population(y_true, weights, stratify)
     is_ranking = metric.func in _RANKING_METRICS
     evaluate = (_by_weights if is_ranking else _by_rows)(metric, y_true, y_pred, population.factors)
+    needs_both = getattr(metric.func, "__name__", None) in _NEED_BOTH_CLASSES
+    is_needed = is_ranking or (needs_both and len(population.members) == 2)
+    at_risk = [rows for rows in population.members if is_needed and len(rows) < _SURELY_DRAWN]
 
     def resample(seed: int) -> float:
         counts = population.draw(np.random.default_rng(seed))
         try:
-            return math.nan if population.loses_a_class(counts) else float(evaluate(counts))
+            return float(evaluate(counts)) if all(counts[r].any() for r in at_risk) else math.nan
         except (ValueError, UserWarning):
             return math.nan
 
     seeds = check_random_state(random_state).randint(2**63, size=n_resamples, dtype=np.int64)
     mapping = map_tasks if is_ranking and count_rows(y_true) > _WORTH_THREADS else map
-    with warnings.catch_warnings(action="ignore" if has_warned else "error", category=UserWarning):
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        for message in usual_warnings:
+            warnings.filterwarnings("ignore", re.escape(message))
         values = np.array(list(mapping(resample, seeds.tolist())))
     return Interval(estimate, *_percentiles(values, confidence_level))
 
 
-def _estimate(metric: Any, y_true: Any, y_pred: Any, weights: Array | None) -> tuple[float, bool]:
-    """The metric on all the rows, and whether even that made it warn."""
+def _estimate(
+    metric: Any, y_true: Any, y_pred: Any, weights: Array | None
+) -> tuple[float, list[str]]:
+    """The metric on all the rows, and what even that made it warn of."""
     with warnings.catch_warnings(record=True, action="always") as caught:
         value = metric(y_true, y_pred, **{} if weights is None else {"sample_weight": weights})
     for warning in caught:
         warnings.warn(warning.message, stacklevel=3)
-    if np.ndim(value) or isinstance(value, str | dict):
-        raise ValueError(f"The metric must give one number, not {value!r}.")
-    return float(value), bool(caught)
+    if not isinstance(value, Real):
+        raise ValueError(f"The metric must give one number, not a {type(value).__name__}.")
+    return float(value), [str(warning.message) for warning in caught]
+
+
+def _are_counts(weights: Array) -> bool:
+    return bool((weights == weights.round()).all())
+
+
+def _takes_weights(metric: Any) -> bool:
+    parameters = inspect.signature(metric).parameters.values()
+    return any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in parameters)
 
 
 class _Population:
@@ -123,18 +147,16 @@ class _Population:
 
     def __init__(self, y_true: Any, weights: Array | None, stratify: bool) -> None:
         self._n_rows = count_rows(y_true)
-        is_counted = weights is not None and bool((weights == weights.round()).all())
+        is_counted = weights is not None and _are_counts(weights)
         self._copies = weights if is_counted else None
         self.factors = np.ones(self._n_rows) if is_counted else weights
 
         rows = np.arange(self._n_rows) if weights is None else np.flatnonzero(weights)
-        members = _by_class(y_true, rows)
-        if stratify and not members:
-            raise ValueError("stratify needs one class a row in y_true.")
-        self._strata = members if stratify else [rows]
-        self._at_risk = (
-            [rows for rows in members if len(rows) < _SURELY_DRAWN] if len(members) == 2 else []
-        )
+        self.members = _by_class(y_true, rows)
+        size = len(rows) if self._copies is None else self._copies.sum()
+        if stratify and not 0 < len(self.members) <= size / 2:
+            raise ValueError("stratify needs one class a row in y_true, and few classes.")
+        self._strata = self.members if stratify else [rows]
 
     def draw(self, rng: np.random.Generator) -> Array:
         """How many times each row is drawn."""
@@ -146,9 +168,6 @@ class _Population:
                 total = self._copies[rows].sum()
                 counts[rows] = rng.multinomial(int(total), self._copies[rows] / total)
         return counts
-
-    def loses_a_class(self, counts: Array) -> bool:
-        return not all(counts[rows].any() for rows in self._at_risk)
 
 
 def _by_class(y_true: Any, rows: Array) -> list[Array]:

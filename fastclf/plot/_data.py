@@ -1,6 +1,7 @@
 """Classes in the space of their features, and how a model divides it."""
 
 import itertools
+import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -182,6 +183,6 @@ def stump_threshold(
     if np.isfinite(stump.threshold_):
         ax.axvline(stump.threshold_, color="black", linestyle="--", label="threshold")
     label_axes(ax, table.names[0], "Rows")
-    literal([ax.set_title(stump.rule(feature_names), fontsize="medium")])
+    literal([ax.set_title(textwrap.fill(stump.rule(feature_names), 44), fontsize="medium")])
     add_legend(ax)
     return ax

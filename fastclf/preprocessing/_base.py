@@ -36,9 +36,9 @@ class Scaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
 
     def fit_transform(self, X: ArrayLike, y: object = None, **fit_params: Any) -> Any:
         """`fit` and then `transform`, with `X` converted once."""
-        if not is_ours(self):
+        if fit_params or not is_ours(self):
             return super().fit_transform(X, y, **fit_params)
-        return self._mapped(X, self._learn(X, is_first=True, **fit_params), None, is_inverse=False)
+        return self._mapped(X, self._learn(X, is_first=True), None, is_inverse=False)
 
     def _learn(self, X: Any, is_first: bool, **params: Any) -> Matrix:
         with self._fitting():

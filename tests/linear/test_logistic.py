@@ -329,3 +329,15 @@ def test_one_class_is_refused_even_when_weights_make_it_so():
     for labels, weights in (np.zeros(120), None), (y, y):
         with pytest.raises(ValueError, match="only one class"):
             LogisticRegression().fit(X, labels, weights)
+
+
+def test_a_timestamp_stored_in_halves_fits_as_a_whole_one(rng):
+    one_hot, time = (
+        np.eye(30)[rng.integers(30, size=(6000, 3))].reshape(6000, -1),
+        rng.normal(size=6000),
+    )
+    y = one_hot @ rng.normal(size=90) + time + rng.logistic(size=6000) > 0
+    X = sp.csr_array(np.column_stack([one_hot, 1.7e9 + 100 * time]))
+    halves = sp.csr_array((X.data.repeat(2) / 2, X.indices.repeat(2), 2 * X.indptr), X.shape)
+    losses = [LogisticRegression().fit(rows, y).loss_curve_[-1] for rows in (X, halves)]
+    assert losses[1] == pytest.approx(losses[0], rel=1e-8)

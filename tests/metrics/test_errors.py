@@ -118,3 +118,12 @@ def test_values_outside_a_formulas_domain_are_refused(name, true, predicted):
 def test_extreme_weights_and_weightless_extremes_change_nothing():
     assert metrics.r2_score([1, 1, 1e300], [1, 3, 0], sample_weight=[1, 1, 0]) == 0
     assert metrics.mean_absolute_error([0, 0], [1, 3], sample_weight=[1e-310] * 2) == 2
+
+
+@pytest.mark.parametrize("n_rows", [40_000, 70_000])
+def test_a_weighted_median_tells_an_even_split_from_a_near_one(n_rows):
+    errors, weights = np.arange(n_rows), np.full(n_rows, 0.1)
+    assert (
+        metrics.median_absolute_error(errors, 0 * errors, sample_weight=weights) == (n_rows - 1) / 2
+    )
+    assert metrics.median_absolute_error([0, 9], [0, 0], sample_weight=[10**13 + 1, 10**13]) == 0

@@ -1,4 +1,5 @@
 import functools
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -138,3 +139,27 @@ def test_whole_weights_resample_as_repeated_rows(metric):
     found = bootstrap_interval(metric, true, predicted, sample_weight=counts, random_state=0)
     repeated = np.repeat([true, predicted], counts, axis=1)
     assert_allclose(found, bootstrap_interval(metric, *repeated, random_state=0), atol=0.004)
+
+
+def test_resamples_without_the_rare_class_count_where_the_metric_is_defined():
+    true = np.arange(200) < 2
+    assert bootstrap_interval(metrics.accuracy_score, true, [False] * 200, random_state=0).high == 1
+
+
+def test_an_unrelated_warning_hides_no_undefined_resample():
+    def precision(true, predicted):
+        warnings.warn("unrelated", stacklevel=2)
+        return metrics.precision_score(true, predicted)
+
+    with pytest.warns(UserWarning, match="unrelated|left out") as caught:
+        assert bootstrap_interval(precision, [1, 0] * 50, [1] + [0] * 99, random_state=0) == (
+            1,
+            1,
+            1,
+        )
+    assert len(caught) == 2
+
+
+def test_whole_weights_serve_a_metric_that_takes_none():
+    found = bootstrap_interval(metrics.max_error, [0, 0, 0], [1, 2, 9], sample_weight=[5, 50, 0])
+    assert found == (2, 2, 2)

@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from numpy.typing import DTypeLike
 
 from fastclf_kernels.runtime import Array, Matrix, kernel
-from fastclf_kernels.runtime.arrays import dense, unit_scale
+from fastclf_kernels.runtime.arrays import canonical, dense, unit_scale
 
 _SAMPLE_ROWS = 256
 _EXTREME = 1e12  # squares must fit float32 too
@@ -97,7 +97,7 @@ def conditioned_design(
     if not weights[rows].all():
         rows = np.flatnonzero(weights)
         rows = rows[:: len(rows) // _SAMPLE_ROWS + 1]
-    low, high = _column_ranges(X[rows])
+    low, high = _column_ranges(canonical(X[rows]))
     # The value in range that is nearest to 0 leaves zeros in place, and makes a constant exactly 0.
     offset = np.clip(0.0, low, high) * may_shift
     if sp.issparse(X):

@@ -10,7 +10,6 @@ _FEW_ROWS = 50_000
 _SAMPLE = 4096
 _BRACKET = 3 * math.isqrt(_SAMPLE) // 2  # three standard errors of the sample median's rank
 _LANES, _GROUP = 2 * simd.DOUBLES, 64
-_TIE = 1e-13  # sums of weights this close, as a share, are equal
 
 
 def median_error(true: Array, predicted: Array, weights: Array | None) -> float:
@@ -57,17 +56,20 @@ def _middle(errors: Array, n_rows: int, n_below: int) -> float:
 def _weighted_middle(errors: Array, weights: Array) -> float:
     if not math.isfinite(largest := errors[errors.argmax()]):
         return float(largest)
+    # Sums this close, as a share, are equal. Those of whole numbers are exact.
+    n_roundings = len(errors) if np.count_nonzero(weights != np.rint(weights)) else 1
+    tie = n_roundings * np.finfo(np.float64).eps
     half, below = weights.sum() / 2, 0.0
     if len(errors) > _FEW_ROWS:
         low, high = _bracket(errors[:: len(errors) // _SAMPLE].copy())
         is_below = errors < low
         inside = np.flatnonzero(is_below ^ (errors <= high))
         passed = (weights * is_below).sum()
-        if passed < half * (1 - 1e-9) and half * (1 + 1e-9) < passed + weights[inside].sum():
+        if passed < half * (1 - 2 * tie) and half * (1 + 2 * tie) < passed + weights[inside].sum():
             errors, weights, below = errors[inside], weights[inside], passed
     order = errors.argsort()
     totals = below + weights[order].cumsum()
-    lower, upper = order[totals.searchsorted(half * np.array([1 - _TIE, 1 + _TIE]))]
+    lower, upper = order[totals.searchsorted(half * np.array([1 - tie, 1 + tie]))]
     return float(errors[lower] / 2 + errors[upper] / 2)
 
 
