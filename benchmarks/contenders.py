@@ -97,11 +97,11 @@ def leave_one_out(library: str, path: str, n_jobs: int | None = None) -> Contend
 
 
 def transformer(path: str) -> Contender:
-    """The result is the share of the values that are positive."""
+    """The result is the largest value in the first rows."""
 
     def prepare(data: Split) -> Job:
         cls = _named(path)
-        return lambda: np.mean(cls().fit_transform(data.X_train)[:1000] > 0)
+        return lambda: cls().fit_transform(data.X_train)[:1000].max()
 
     return prepare
 

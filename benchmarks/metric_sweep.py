@@ -5,6 +5,7 @@ for a million rows against that of merely reading the inputs, on all cores.
 """
 
 import functools
+import inspect
 import sys
 import timeit
 from collections.abc import Callable, Iterator
@@ -30,6 +31,7 @@ _AVERAGED = ["f1_score", "jaccard_score", "precision_score", "recall_score"]
 _BINARY_SCORES = [
     *("average_precision_score", "brier_score_loss", "det_curve", "hinge_loss", "log_loss"),
     *("precision_recall_curve", "roc_auc_score", "roc_curve"),
+    *("confusion_matrix_at_thresholds", "d2_brier_score", "d2_log_loss_score"),
 ]
 _CLASS_SCORES = ["brier_score_loss", "hinge_loss", "log_loss", "top_k_accuracy_score"]
 _REGRESSION = [
@@ -37,7 +39,10 @@ _REGRESSION = [
     *("mean_absolute_percentage_error", "median_absolute_error", "r2_score"),
     "root_mean_squared_error",
 ]
-_NEED_POS_LABEL = {"average_precision_score", "brier_score_loss"}
+_OF_AMOUNTS = [
+    *("d2_absolute_error_score", "mean_gamma_deviance", "mean_poisson_deviance"),
+    *("mean_squared_log_error", "root_mean_squared_log_error"),
+]
 
 
 class Case(NamedTuple):
@@ -49,6 +54,7 @@ class Case(NamedTuple):
 def cases() -> Iterator[Case]:
     yield from (Case(name, "2 classes", {}) for name in [*_COUNTS, *_AVERAGED])
     yield Case("fbeta_score", "2 classes", {"beta": 2})
+    yield Case("class_likelihood_ratios", "2 classes", {})
     yield from (Case(name, "10 classes", {}) for name in _COUNTS)
     yield from (Case(name, "10 classes", _MACRO) for name in _AVERAGED)
     yield from (Case(name, "5 labels", _MACRO) for name in _AVERAGED[:2])
@@ -56,15 +62,15 @@ def cases() -> Iterator[Case]:
     yield from (Case(name, "2 classes, scores", {}) for name in _BINARY_SCORES)
     yield from (Case(name, "10 classes, scores", {}) for name in _CLASS_SCORES)
     yield Case("roc_auc_score", "10 classes, scores", {"multi_class": "ovr"})
-    yield from (Case(name, "numbers", {}) for name in _REGRESSION)
+    yield from (Case(name, "numbers", {}) for name in _REGRESSION + _OF_AMOUNTS)
 
 
 @functools.lru_cache(3)
 def inputs(kind: str, n_rows: int, as_text: bool) -> tuple[Any, Any]:
     rng = np.random.default_rng(0)
     if kind == "numbers":
-        truth = rng.normal(size=n_rows)
-        return truth, truth + rng.normal(size=n_rows)
+        truth = rng.lognormal(size=n_rows)
+        return truth, truth * rng.lognormal(size=n_rows)
     width = int(kind.split()[0])
     if kind.endswith("labels"):
         return tuple(rng.integers(2, size=(2, n_rows, width)))
@@ -87,9 +93,10 @@ def seconds(job: Callable[[], Any]) -> float:
 def race(case: Case, n_rows: int, as_text: bool = False) -> tuple[float, float]:
     """Our time, and how many times as long scikit-learn takes."""
     data, options = inputs(case.kind, n_rows, as_text), dict(case.options)
-    is_binary = case.kind.startswith("2 ") and case.metric not in _COUNTS
-    is_set_wise = not case.kind.endswith("scores") or case.metric.endswith("curve")
-    if as_text and is_binary and (is_set_wise or case.metric in _NEED_POS_LABEL):
+    takes_pos_label = (
+        "pos_label" in inspect.signature(getattr(sklearn.metrics, case.metric)).parameters
+    )
+    if as_text and takes_pos_label and case.kind.startswith("2 ") and case.metric not in _COUNTS:
         options["pos_label"] = "class 1"
     ours, theirs = (
         seconds(functools.partial(getattr(library, case.metric), *data, **options))

@@ -48,7 +48,7 @@ def confusion_matrix_at_thresholds(
     """
     curve = binary_curve(y_true, y_score, pos_label, sample_weight)
     fps, tps = curve.false_positives[1:], curve.true_positives[1:]
-    return fps[-1] - fps, fps, tps[-1] - tps, tps, finite_thresholds(curve)
+    return curves.rest(fps), fps, curves.rest(tps), tps, finite_thresholds(curve)
 
 
 def roc_curve(

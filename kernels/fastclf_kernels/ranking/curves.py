@@ -70,6 +70,13 @@ def rate(counts: Array) -> Array:
     return counts
 
 
+def rest(counts: Array) -> Array:
+    """What running counts have yet to reach, in a new array."""
+    total, result = counts[-1], np.empty(len(counts))
+    map_spans(lambda a, b: np.subtract(total, counts[a:b], result[a:b]), len(counts), 1.0, most=8)
+    return result
+
+
 def precision(curve: Curve) -> Array:
     """It is 1 at the infinite threshold. This uses up the false positives alone."""
     _, fp, tp = curve

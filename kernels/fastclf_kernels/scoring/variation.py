@@ -7,7 +7,7 @@ import numpy as np
 from fastclf_kernels.centring import centre
 from fastclf_kernels.runtime import Array, inline, kernel, sum_spans, uint64
 from fastclf_kernels.runtime.arrays import unit_scale
-from fastclf_kernels.scoring.residuals import BLOCK_VALUES, target
+from fastclf_kernels.scoring.residuals import BLOCK_VALUES
 
 _SAFE = 1e-200, 1e200
 
@@ -93,8 +93,8 @@ def _deviations(
     true: Array, predicted: Array, i: int, k: int, scale: float, of_errors: float, of_values: float
 ) -> tuple[float, float]:
     """An error and a true value, less their origins. Here no sum may be reordered."""
-    value = target(true, i, k) * scale
-    return value - target(predicted, i, k) * scale - of_errors, value - of_values
+    value = _target(true, i, k) * scale
+    return value - _target(predicted, i, k) * scale - of_errors, value - of_values
 
 
 @inline
@@ -102,3 +102,8 @@ def _add_column(sums: Array, j: int, weight: float, total: float, squares: float
     sums[0, j] += weight
     sums[1, j] += total
     sums[2, j] += squares
+
+
+@inline
+def _target(targets: Array, i: int, k: int) -> float:
+    return np.float64(targets[i] if targets.ndim == 1 else targets[i, k])
