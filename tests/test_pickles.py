@@ -20,6 +20,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import fastclf
 from fastclf._base import FORMAT_VERSION
 from fastclf.linear_model import LogisticRegression, LogisticRegressionCV
+from fastclf.metrics import get_scorer
 from fastclf.model_selection import GridSearchCV, RandomizedSearchCV
 from fastclf.neighbors import KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors
 from fastclf.preprocessing import MinMaxScaler, PolynomialFeatures, StandardScaler
@@ -41,7 +42,9 @@ def examples():
         (LogisticRegression().fit(X, names), "predict_proba", X),
         (LogisticRegressionCV(Cs=2).fit(X, names), "predict_proba", X),
         (
-            GridSearchCV(LogisticRegression(), {"C": [1, 9]}, scoring="f1_macro").fit(X, y),
+            GridSearchCV(LogisticRegression(), {"C": [1, 9]}, scoring=get_scorer("f1_macro")).fit(
+                X, y
+            ),
             "predict",
             X,
         ),
@@ -64,7 +67,10 @@ def test_pickles_name_no_module_that_may_move():
     for model, method, argument in examples():
         getattr(model, method)(argument)  # builds whatever is built late
         texts = [text for _, text, _ in pickletools.genops(pickle.dumps(model))]
-        assert {t for t in texts if str(t).startswith("fastclf")} == {"fastclf._base"}
+        assert {t for t in texts if str(t).startswith("fastclf")} <= {
+            "fastclf._base",
+            "fastclf.metrics",
+        }
 
 
 def test_memory_mapped_models_predict(tmp_path):

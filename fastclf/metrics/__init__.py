@@ -61,7 +61,13 @@ from fastclf.metrics._regression import (
 )
 from fastclf.metrics._report import classification_report
 from fastclf.metrics._row_losses import hinge_loss, top_k_accuracy_score
-from fastclf.metrics._scorers import get_scorer, get_scorer_names
+from fastclf.metrics._scorers import (
+    Scorer,
+    get_scorer,
+    get_scorer_names,
+    negative_likelihood_ratio,
+    positive_likelihood_ratio,
+)
 from fastclf.metrics._uncertainty import (
     AucTest,
     Interval,
@@ -127,3 +133,13 @@ __all__ = [
     "top_k_accuracy_score",
     "zero_one_loss",
 ]
+
+# A stored search may hold a scorer, which then names no private module of ours.
+for _member in [
+    Scorer,
+    negative_likelihood_ratio,
+    positive_likelihood_ratio,
+    *map(globals().get, __all__),
+]:
+    if _member is not make_scorer:
+        _member.__module__ = __name__

@@ -134,7 +134,7 @@ class Scorer(BaseScorer):
 def is_stock(scorer: Any) -> bool:
     """Whether a scorer's metric is a library's, which takes any container and changes none."""
     module = getattr(scorer._score_func, "__module__", "") if isinstance(scorer, Scorer) else ""
-    return str(module).startswith(("fastclf.metrics.", "sklearn.metrics._"))
+    return str(module).startswith(("fastclf.metrics", "sklearn.metrics._"))
 
 
 def takes_weights(scorer: Any) -> bool:
