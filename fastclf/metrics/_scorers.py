@@ -1,4 +1,7 @@
-"""Scorers: metrics of a fitted model on some rows, named so that greater is better."""
+"""Scorers: metrics of a fitted model on some rows, named so that greater is better.
+
+Ours subclass scikit-learn's private class, since its meta-estimators read a scorer's attributes.
+"""
 
 import functools
 import inspect
@@ -8,9 +11,9 @@ from typing import Any
 import numpy as np
 import sklearn.metrics
 from sklearn.base import is_classifier
+from sklearn.metrics._scorer import _Scorer as BaseScorer
 
 from fastclf._boundary.labels import encode_labels, label_array, listed
-from fastclf._sklearn_private import BaseScorer
 from fastclf.metrics import (
     _agreement,
     _areas,

@@ -6,6 +6,7 @@ import numpy as np
 
 from fastclf_kernels.runtime import Array, kernel, uint64
 
+_FEW_VOTES = 2000  # these are not worth compiling for
 _BATCH_VALUES = 1 << 18  # of votes or targets at a time, so that they stay in cache
 
 
@@ -64,7 +65,11 @@ def without_self(distances: Array, indices: Array) -> tuple[Array, Array]:
 
 def _tally(labels: Array, indices: Array, weights: Array | None, class_weights: Array) -> Array:
     votes = np.zeros((len(indices), len(class_weights)))
-    _add_votes(labels, indices, weights, votes)
+    if indices.size < _FEW_VOTES:
+        cells = np.arange(len(indices))[:, None], labels[indices]
+        np.add.at(votes, cells, 1.0 if weights is None else weights)
+    else:
+        _add_votes(labels, indices, weights, votes)
     if (class_weights == 1).all():
         return votes
     scaled = votes * class_weights
