@@ -79,7 +79,8 @@ def test_variation_survives_an_offset_and_a_far_first_row(name, rng):
     true, predicted = rng.integers(1000, size=(2, 50_000)) / 1024
     true[0] = 4096
     metric = getattr(metrics, name)
-    assert_allclose(metric(true + 2**40, predicted + 2**40), both(name, true, predicted)[1], 1e-11)
+    found, expected = metric(true + 2**40, predicted + 2**40), both(name, true, predicted)[1]
+    assert_allclose(1 - found, 1 - expected, 1e-12)  # the ratio, as the score is nearly 0
 
 
 def test_explained_variance_forgives_any_constant_bias():
