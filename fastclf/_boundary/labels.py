@@ -79,6 +79,11 @@ def encode_labels(labels: Array, name: str = "y") -> tuple[Array, Array]:
     return codes.candidates[present], positions
 
 
+def classes_and_codes(y: Any, name: str = "y") -> tuple[Array, Array]:
+    """`encode_labels`, for a vector or a single column in any container."""
+    return encode_labels(label_array(y, name).ravel(), name)
+
+
 def _factorised(y: Any) -> tuple[Any, Array] | None:
     """The distinct values of a long pandas or polars column of text, and each row's place in them.
 

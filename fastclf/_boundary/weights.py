@@ -35,6 +35,11 @@ def sample_weights(sample_weight: Any, n_samples: int, *, signed: bool = False) 
     return weights
 
 
+def are_counts(weights: Array) -> bool:
+    """Whether weights could say how many times each row occurs."""
+    return bool((weights == abs(weights.round())).all())
+
+
 def class_weights(
     class_weight: Any, classes: Array, labels: Array, weights: Array | None = None
 ) -> Array:

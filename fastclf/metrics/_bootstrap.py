@@ -24,6 +24,7 @@ from fastclf._boundary.parameters import (
     integer,
 )
 from fastclf._boundary.rows import count_rows, take_rows
+from fastclf._boundary.weights import are_counts
 from fastclf.metrics._areas import average_precision_score, roc_auc_score
 from fastclf.metrics._cutoffs import break_even_point, optimal_threshold
 from fastclf.metrics._scored import check_scores
@@ -92,7 +93,7 @@ def bootstrap_interval(
     y_true, y_pred = indexable(y_true, y_pred)
     given = metric.keywords.get("sample_weight") if sample_weight is None else sample_weight
     weights = sample_weights(given, count_rows(y_true))
-    if weights is not None and _are_counts(weights) and not _takes_weights(metric):
+    if weights is not None and are_counts(weights) and not _takes_weights(metric):
         rows, weights = np.arange(len(weights)).repeat(weights.astype(np.intp)), None
         y_true, y_pred = take_rows(y_true, rows), take_rows(y_pred, rows)
     estimate, usual_warnings = _estimate(metric, y_true, y_pred, weights)
@@ -133,10 +134,6 @@ def _estimate(
     return float(value), [str(warning.message) for warning in caught]
 
 
-def _are_counts(weights: Array) -> bool:
-    return bool((weights == weights.round()).all())
-
-
 def _takes_weights(metric: Any) -> bool:
     parameters = inspect.signature(metric).parameters.values()
     return any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in parameters)
@@ -147,7 +144,7 @@ class _Population:
 
     def __init__(self, y_true: Any, weights: Array | None, stratify: bool) -> None:
         self._n_rows = count_rows(y_true)
-        is_counted = weights is not None and _are_counts(weights)
+        is_counted = weights is not None and are_counts(weights)
         self._copies = weights if is_counted else None
         self.factors = np.ones(self._n_rows) if is_counted else weights
 

@@ -13,7 +13,7 @@ import sklearn.metrics
 from sklearn.base import is_classifier
 from sklearn.metrics._scorer import _Scorer as BaseScorer
 
-from fastclf._boundary.labels import encode_labels, label_array, listed
+from fastclf._boundary.labels import classes_and_codes, listed
 from fastclf.metrics import (
     _agreement,
     _areas,
@@ -101,7 +101,7 @@ class Scorer(BaseScorer):
         classes, metric = np.asarray(classes), self._score_func
         is_precision = metric is _areas.average_precision_score
         if is_precision or (metric in _TAKE_CLASSES and options.get("labels") is None):
-            seen, codes = encode_labels(label_array(y_true, "y_true").ravel(), "y_true")
+            seen, codes = classes_and_codes(y_true, "y_true")
             require_same_kind(seen, classes, "y_true")
             known = np.union1d(classes, seen)
             # A class that the model never saw must not tie with those that it thinks unlikely.
@@ -136,8 +136,13 @@ class Scorer(BaseScorer):
 
 def is_stock(scorer: Any) -> bool:
     """Whether a scorer's metric is a library's, which takes any container and changes none."""
-    module = getattr(scorer._score_func, "__module__", "") if isinstance(scorer, Scorer) else ""
-    return str(module).startswith(("fastclf.metrics", "sklearn.metrics._"))
+    return isinstance(scorer, Scorer) and is_from_metrics(scorer._score_func)
+
+
+def is_from_metrics(function: Any) -> bool:
+    """Whether it is defined in our module of metrics, or in scikit-learn's."""
+    module = str(getattr(function, "__module__", ""))
+    return module.startswith(("fastclf.metrics", "sklearn.metrics._"))
 
 
 def takes_weights(scorer: Any) -> bool:

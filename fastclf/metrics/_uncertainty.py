@@ -10,6 +10,7 @@ from scipy.special import ndtr, ndtri
 from fastclf._boundary.parameters import (
     number,
 )
+from fastclf._boundary.weights import are_counts
 from fastclf.metrics._scored import Scored, check_scores, positive_rows
 from fastclf_kernels.ranking import delong, sweep
 from fastclf_kernels.ranking.rank import rank
@@ -106,7 +107,7 @@ def roc_auc_test(
 
 def _positives(scored: Scored, pos_label: Any) -> Array:
     is_positive, weights = positive_rows(scored, scored.or_greater(pos_label)), scored.weights
-    if weights is not None and (weights != abs(weights.round())).any():
+    if weights is not None and not are_counts(weights):
         raise ValueError("For a standard error, sample_weight must count rows, in whole numbers.")
     n_positive = np.count_nonzero(is_positive) if weights is None else weights[is_positive].sum()
     if (fewest := min(n_positive, scored.total_weight - n_positive)) < 2:

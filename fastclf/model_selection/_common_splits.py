@@ -16,7 +16,7 @@ from sklearn.utils import check_random_state
 from fastclf._boundary.rows import count_rows
 from fastclf.model_selection._experiment import Experiment
 from fastclf.model_selection._runner import Runner, Split
-from fastclf.model_selection._splitting import as_strata, interleaved
+from fastclf.model_selection._splitting import as_strata, shuffled
 
 _HOLD_OUT_FROM = 500_000  # rows; a fifth of these measure a score to about 0.001
 _HELD_OUT = 0.2
@@ -51,7 +51,7 @@ def _hold_out(
         splitter = GroupShuffleSplit(1, test_size=_HELD_OUT, random_state=rng)
         return list(splitter.split(X, y, groups)), "a hold-out of a fifth of the groups"
     strata = as_strata(y) if is_classifier(model) else None
-    order = rng.permutation(n_rows) if strata is None else interleaved(strata, rng)
+    order = shuffled(np.arange(n_rows), strata, rng)
     test, train = map(np.sort, np.split(order, [round(_HELD_OUT * n_rows)]))
     return [
         (train, test)

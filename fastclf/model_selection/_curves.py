@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone, is_classifier
 from sklearn.utils import check_random_state
 
-from fastclf._boundary.labels import encode_labels, label_array
+from fastclf._boundary.labels import classes_and_codes
 from fastclf._boundary.parameters import BOOLEAN, RANDOM_STATE, SCORING
 from fastclf._boundary.rows import count_rows
 from fastclf.model_selection._candidates import Candidate
@@ -191,11 +191,7 @@ class _Incremental(Marker):
 
     def examine(self, fitted: Fitted, fold: Fold) -> Any:
         model, data, (train, test) = fitted.model, fold.data, fold.rows.values()
-        classes = (
-            {"classes": encode_labels(label_array(data.y).ravel())[0]}
-            if is_classifier(model)
-            else {}
-        )
+        classes = {"classes": classes_and_codes(data.y)[0]} if is_classifier(model) else {}
         trials: list[Trial] = []
         for start, stop in zip([0, *self.sizes], self.sizes, strict=False):
             batch, seen = (

@@ -23,7 +23,7 @@ from fastclf.model_selection._experiment import Experiment, check_arguments
 from fastclf.model_selection._folds import row_numbers
 from fastclf.model_selection._runner import Runner, Split
 from fastclf.model_selection._scoring import SOLE, Scorecard
-from fastclf.model_selection._splitting import as_strata, interleaved
+from fastclf.model_selection._splitting import as_strata, shuffled
 from fastclf.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from fastclf.preprocessing import StandardScaler
 from fastclf_kernels.runtime import Array
@@ -258,19 +258,18 @@ def _shuffled_splits(
     """Splits in which any first stretch of the training rows is a stratified sample of them."""
     n_rows = count_rows(X)
     strata = as_strata(y) if isinstance(baseline, Majority) else None
-
-    def shuffled(rows: Array) -> Array:
-        return rng.permutation(rows) if strata is None else rows[interleaved(strata[rows], rng)]
-
     if groups is None and isinstance(cv, int | np.integer) and cv <= n_rows:
-        parts = np.array_split(shuffled(np.arange(n_rows)), cv)
+        parts = np.array_split(shuffled(np.arange(n_rows), strata, rng), cv)
         splits = [
             (np.concatenate(parts[:at] + parts[at + 1 :]), test) for at, test in enumerate(parts)
         ]
     else:
         splits = shared_splits(baseline, X, y, cv, groups, rng)[0]
     return [
-        (shuffled(row_numbers(train, n_rows)), shuffled(row_numbers(test, n_rows)))
+        (
+            shuffled(row_numbers(train, n_rows), strata, rng),
+            shuffled(row_numbers(test, n_rows), strata, rng),
+        )
         for train, test in splits
     ]
 

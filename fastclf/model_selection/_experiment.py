@@ -13,7 +13,7 @@ from sklearn.model_selection import LeaveOneOut, check_cv
 from sklearn.utils import indexable
 
 from fastclf._boundary import training_features
-from fastclf._boundary.labels import encode_labels, label_array
+from fastclf._boundary.labels import classes_and_codes, label_array
 from fastclf._boundary.parameters import (
     CV,
     DICT,
@@ -168,7 +168,7 @@ def _strata(y: Any) -> Any:
     if y is None or sp.issparse(y) or np.shape(y)[1:] not in ((), (1,)):
         return y
     try:
-        return encode_labels(label_array(y).ravel())[1]
+        return classes_and_codes(y)[1]
     except ValueError:
         return y
 

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 from sklearn.base import ClassifierMixin, RegressorMixin
 
 from fastclf._base import Classifier, Regressor
-from fastclf._boundary.labels import encode_labels, label_array
+from fastclf._boundary.labels import classes_and_codes
 from fastclf._boundary.rows import count_rows
-from fastclf.metrics._scorers import Scorer, get_scorer, is_stock, takes_weights
+from fastclf.metrics._scorers import Scorer, get_scorer, is_from_metrics, is_stock, takes_weights
 from fastclf.model_selection._folds import Fold, Side
 from fastclf.model_selection._sharing import Fitted
 
@@ -120,9 +120,7 @@ def _by_name(scoring: Any) -> dict[str, Any]:
 def _checked(estimator: Any, scoring: Any) -> Any:
     if scoring is None and not hasattr(estimator, "score"):
         raise TypeError(f"{estimator!r} has no 'score' method, so it needs `scoring`.")
-    module = getattr(scoring, "__module__", None) or ""
-    is_metric = module.startswith(("fastclf.metrics", "sklearn.metrics._"))
-    if is_metric and inspect.isfunction(scoring):
+    if inspect.isfunction(scoring) and is_from_metrics(scoring):
         raise ValueError(
             f"{scoring.__name__} is a metric, of (y_true, y_pred), but a scorer takes "
             "(estimator, X, y). Pass a name, or wrap it with make_scorer."
@@ -141,7 +139,7 @@ def describe_nan(y: Any) -> str:
     if y is not None and count_rows(y) == 1:
         return "The metric gave NaN on a fold of a single row."
     try:
-        classes = encode_labels(label_array(y).ravel())[0]
+        classes = classes_and_codes(y)[0]
     except ValueError:
         return "The metric gave NaN."
     found = "only one class" if len(classes) == 1 else f"{len(classes)} classes"

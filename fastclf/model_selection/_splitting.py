@@ -69,7 +69,7 @@ def train_validation_test_split(
             f"{n_validation} + {n_test} held-out rows leave none of {n_rows} to train on."
         )
     rng = check_random_state(random_state)
-    order = rng.permutation(n_rows) if strata is None else interleaved(strata, rng)
+    order = shuffled(np.arange(n_rows), strata, rng)
     test, train, validation = np.split(order, [n_test, n_rows - n_validation])
     parts = [rng.permutation(rows) for rows in (train, validation, test)]
     return [take_rows(array, rows) for array in data for rows in parts]
@@ -84,14 +84,19 @@ def as_strata(y: Any) -> Array | None:
     return codes[0] if len(codes) == 1 else np.unique(codes, axis=1, return_inverse=True)[1]
 
 
-def interleaved(strata: Array, rng: np.random.RandomState) -> Array:
+def shuffled(rows: Array, strata: Array | None, rng: np.random.RandomState) -> Array:
+    """Some rows in a random order, which is stratified if the strata of all rows are given."""
+    return rng.permutation(rows) if strata is None else rows[_interleaved(strata[rows], rng)]
+
+
+def _interleaved(strata: Array, rng: np.random.RandomState) -> Array:
     """A random order of the rows in which every stretch has its share of each class.
 
     Each class's rows are spaced evenly over [0, 1), from a random offset.
     """
-    sizes, shuffled = np.bincount(strata), rng.permutation(len(strata))
+    sizes, mixed = np.bincount(strata), rng.permutation(len(strata))
     narrow = strata.astype(np.min_scalar_type(len(sizes)))  # up to 16 bits, the sort is by radix
-    by_class = shuffled[narrow[shuffled].argsort(kind="stable")]
+    by_class = mixed[narrow[mixed].argsort(kind="stable")]
     starts = sizes.cumsum() - sizes - rng.random_sample(len(sizes))
     places = (np.arange(len(strata)) - starts.repeat(sizes)) / sizes.repeat(sizes)
     return np.asarray(by_class[places.argsort(kind="stable")])

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
-from fastclf._boundary.labels import encode_labels, label_array
+from fastclf._boundary.labels import classes_and_codes, label_array
 from fastclf._boundary.parameters import BOOLEAN, SCORING, one_of
 from fastclf._boundary.rows import count_rows
 from fastclf.metrics._comparison import in_columns
@@ -196,7 +196,7 @@ def cross_val_predict(
     if sp.issparse(parts[0]):
         return sp.vstack(parts, format="csr")[place].asformat(parts[0].format)
     if method != "predict" and classes[0] is not None and y is not None and np.shape(y)[1:] <= (1,):
-        return np.concatenate(_aligned(parts, classes, label_array(y).ravel(), method))[place]
+        return np.concatenate(_aligned(parts, classes, y, method))[place]
     return np.concatenate(parts)[place]
 
 
@@ -212,8 +212,8 @@ class _Predictor(PlainFits):
         return answers, getattr(fitted.model, "classes_", None)
 
 
-def _aligned(parts: Any, classes_by_fold: Any, y: Array, method: str) -> list[Array]:
-    wanted = encode_labels(y)[0]
+def _aligned(parts: Any, classes_by_fold: Any, y: Any, method: str) -> list[Array]:
+    wanted = classes_and_codes(y)[0]
     if (fewest := min(map(len, classes_by_fold))) < len(wanted):
         message = (
             f"A training fold has only {fewest} of the {len(wanted)} classes. Try stratified folds."

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 
 from fastclf._boundary import prediction_features
-from fastclf._boundary.labels import encode_labels, label_array, listed
+from fastclf._boundary.labels import classes_and_codes, listed
 from fastclf._boundary.parameters import integer
 from fastclf.metrics._comparison import places
 from fastclf.plot._canvas import (
@@ -143,7 +143,7 @@ def decision_boundary(
     if hasattr(X, "columns"):
         frame: Any = type(X)
         points = frame(dict(zip(X.columns, points.T, strict=True)))
-    predicted, codes = encode_labels(label_array(model.predict(points)).ravel())
+    predicted, codes = classes_and_codes(model.predict(points))
     # A class that y lacks has place -1, and is grey.
     palette = np.vstack([class_colours(len(table.classes)), [0.5, 0.5, 0.5, 1]])
     colours = palette[places(listed(predicted), listed(table.classes))][codes]
