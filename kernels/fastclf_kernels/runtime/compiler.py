@@ -13,6 +13,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from types import SimpleNamespace
 from typing import Any, TypeVar, cast, overload
 
 import numba
@@ -27,9 +28,32 @@ Class = TypeVar("Class", bound=type)
 
 # Without the reference-counting runtime, passing arrays to a helper is free.
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
-_HELPER = {"jit_options": {**_OPTIONS, "fastmath": False, "forceinline": True}, "strict": False}
 # Enough to vectorise a sum. The full fast-math set would also delete tests for NaN.
 _REASSOCIATE = {"reassoc", "contract"}
+
+
+class _HelperLibrary(codegen.JITCodeLibrary):
+    """Code that only runs inlined in a kernel, and is optimised and translated there.
+
+    Numba would do both for each helper too, and again for each helper that calls it.
+    """
+
+    codegen = SimpleNamespace(set_env=lambda *_: None)  # there is no machine code to patch
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _HelperCompiler(compiler.Compiler):
+    def __init__(self, typing: Any, target: Any, _: Any, *args: Any) -> None:
+        super().__init__(typing, target, _HelperLibrary(target.codegen(), "helper"), *args)
+
+
+_HELPER_OPTIONS = {"fastmath": False, "forceinline": True, "pipeline_class": _HelperCompiler}
+_HELPER = {"jit_options": _OPTIONS | _HELPER_OPTIONS, "strict": False}
 
 if hasattr(os, "register_at_fork"):  # a child forked in mid-compilation would inherit a held lock
     os.register_at_fork(
