@@ -3,9 +3,10 @@
 import importlib
 from types import ModuleType
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "benchmark",
+    "ensemble",
     "linear_model",
     "metrics",
     "model_selection",

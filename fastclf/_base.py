@@ -44,6 +44,14 @@ class Estimator(BaseEstimator):
         """What cross-validation may use in place of fitting this model alone."""
         return None
 
+    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
+        """For a long `__init__`, which passes its `locals()`."""
+        vars(self).update((name, arguments[name]) for name in self._rules)
+
+    def _reads_table(self, X: Any) -> bool:
+        """Whether this model would lose anything if `X` were made a numeric array first."""
+        return False
+
     def _check_parameters(self) -> None:
         check_parameters(type(self).__name__, self._rules, vars(self))
 

@@ -198,7 +198,11 @@ def _counterpart(part: Any) -> Any:
         if params[name] != defaults.get(name):
             raise ValueError(_UNMATCHED.format(name, params[name]))
     namesake.set_params(**{name: value for name, value in params.items() if name in shared})
-    return namesake.set_params(n_jobs=n_jobs or -1) if family == "neighbors" else namesake
+    return (
+        namesake.set_params(n_jobs=n_jobs or -1)
+        if family in ("neighbors", "ensemble")
+        else namesake
+    )
 
 
 def _their_solver(model: LogisticRegression) -> str:

@@ -47,6 +47,13 @@ def label_columns(y: Any) -> list[Array]:
     return list(labels.T) if labels.ndim == 2 else [labels]
 
 
+def label_table(classes: list[Array], places: Any) -> Array:
+    """A column for each output's labels, from their places in its classes. Each keeps its type."""
+    columns = [values[at] for values, at in zip(classes, places, strict=True)]
+    is_mixed = len({column.dtype.kind for column in columns}) > 1
+    return np.stack(columns, axis=1, dtype=object if is_mixed else None)
+
+
 def listed(labels: Array) -> list[Any]:
     """Labels as Python values. Dates stay NumPy's, as `tolist` would turn some into integers."""
     return list(labels if labels.dtype.kind in "mM" else labels.tolist())

@@ -57,6 +57,13 @@ def number(low: float, high: float = math.inf, ends: str = "[)") -> Rule:
     return Rule(accepts, f"a number in {ends[0]}{low}, {high}{ends[1]}")
 
 
+def fraction(high: float, ends: str) -> Rule:
+    """A number from 0 that is not of an integer type, which would mean a count."""
+    rule = number(0, high, ends)
+    wording = rule.wording.replace("number", "float")
+    return Rule(lambda value: not _is_integer(value) and rule.accepts(value), wording)
+
+
 def _is_integer(value: Any) -> bool:
     return isinstance(value, int | Integral)  # `int` first: the abstract class is slow
 
@@ -70,6 +77,9 @@ BOOLEAN = Rule(lambda value: isinstance(value, bool | np.bool_), "a bool")
 TEXT = Rule(lambda value: isinstance(value, str), "a string")
 CALLABLE = Rule(callable, "a callable")
 DICT = Rule(lambda value: isinstance(value, dict), "a dict")
+ARRAY = Rule(
+    lambda value: isinstance(value, list | tuple | range) or np.ndim(value) == 1, "a sequence"
+)
 CLASS_WEIGHT = DICT | one_of("balanced") | NONE
 VERBOSE = integer(0) | BOOLEAN
 N_JOBS = Rule(lambda value: _is_integer(value) and value != 0, "a non-zero integer") | NONE

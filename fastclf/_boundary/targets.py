@@ -9,7 +9,7 @@ from sklearn.exceptions import DataConversionWarning
 
 from fastclf._boundary.features import Finite, real_array, training_features
 from fastclf._boundary.labels import encode_labels, label_array, label_columns
-from fastclf._boundary.weights import class_weights, sample_weights
+from fastclf._boundary.weights import sample_weights, with_class_weights
 from fastclf_kernels.runtime import Array, Matrix
 
 
@@ -26,26 +26,20 @@ def classification_data(
     """Check the arguments of a single-output classifier's `fit`, and apply its `class_weight`."""
     X = training_features(estimator, X, finite=finite)
     (classes,), codes = class_columns(estimator, y, X.shape[0], multi_output=False)
-    labels = codes[:, 0]
-    weights = sample_weights(sample_weight, len(labels))
-    if estimator.class_weight is not None:
-        factors = class_weights(estimator.class_weight, classes, labels, weights)[labels]
-        weights = sample_weights(factors if weights is None else factors * weights, len(labels))
-    return ClassificationData(X, classes, labels, weights)
+    weights = sample_weights(sample_weight, len(codes))
+    weights = with_class_weights(estimator.class_weight, [classes], codes, weights)
+    return ClassificationData(X, classes, codes[:, 0], weights)
 
 
 def class_columns(
-    estimator: Any, y: Any, n_samples: int, *, multi_output: bool
+    estimator: Any, y: Any, n_samples: int, *, multi_output: bool, warns: bool = True
 ) -> tuple[list[Array], Array]:
     """The classes of each output, and int32 codes of shape (n_samples, n_outputs)."""
     _require_targets(estimator, y)
     y = y if hasattr(y, "columns") else label_array(y)
     columns = label_columns(y)
-    _check_shape(y.shape, n_samples)
-    if y.shape[1:] == (1,):
-        message = "A column-vector y was passed when a 1d array was expected; it was flattened."
-        warnings.warn(message, DataConversionWarning, stacklevel=4)
-    elif len(columns) > 1 and not multi_output:
+    _check_shape(y.shape, n_samples, warns)
+    if len(columns) > 1 and not multi_output:
         raise ValueError(f"y should be a 1d array, one label a row, but has shape {y.shape}.")
     classes, codes = zip(*map(encode_labels, columns), strict=True)
     if n_samples > 20 and max(map(len, classes)) > round(n_samples / 2):
@@ -54,11 +48,11 @@ def class_columns(
     return list(classes), codes[0][:, None] if len(codes) == 1 else np.column_stack(codes)
 
 
-def regression_targets(estimator: Any, y: Any, n_samples: int) -> Array:
+def regression_targets(estimator: Any, y: Any, n_samples: int, *, warns: bool = False) -> Array:
     """Finite float32 or float64 targets, of shape (n_samples,) or (n_samples, n_outputs)."""
     _require_targets(estimator, y)
     targets = real_array(y.toarray() if sp.issparse(y) else y, "y")
-    _check_shape(targets.shape, n_samples)
+    _check_shape(targets.shape, n_samples, warns)
     return targets
 
 
@@ -68,10 +62,13 @@ def _require_targets(estimator: Any, y: Any) -> None:
         raise ValueError(f"{name} requires y to be passed, but the target y is None.")
 
 
-def _check_shape(shape: tuple[int, ...], n_samples: int) -> None:
+def _check_shape(shape: tuple[int, ...], n_samples: int, warns_of_column: bool) -> None:
     if len(shape) not in (1, 2) or 0 in shape[1:]:
         raise ValueError(f"y should be a 1d array or a table, but has shape {shape}.")
     if shape[0] != n_samples:
         raise ValueError(
             f"X and y have inconsistent numbers of samples: {n_samples} and {shape[0]}."
         )
+    if warns_of_column and shape[1:] == (1,):
+        message = "A column-vector y was passed when a 1d array was expected; it was flattened."
+        warnings.warn(message, DataConversionWarning, stacklevel=5)

@@ -61,3 +61,24 @@ def class_weights(
     if not (np.isfinite(factors).all() and factors.min() >= 0 and factors.max() > 0):
         raise ValueError(f"class_weight must be finite, >= 0 and not all zero: {class_weight}.")
     return factors
+
+
+def weight_by_output(class_weight: Any, n_outputs: int) -> list[Any]:
+    if not isinstance(class_weight, list):
+        return [class_weight] * n_outputs
+    if len(class_weight) != n_outputs or not all(isinstance(one, dict) for one in class_weight):
+        raise ValueError(f"class_weight needs one dict for each of {n_outputs} outputs.")
+    return class_weight
+
+
+def with_class_weights(
+    class_weight: Any, classes: list[Array], labels: Array, weights: Array | None
+) -> Array | None:
+    """The rows' weights, times the factor of their class in each column of `labels`."""
+    if class_weight is None:
+        return weights
+    product = 1.0 if weights is None else weights
+    outputs = zip(weight_by_output(class_weight, len(classes)), classes, labels.T, strict=True)
+    for choice, values, column in outputs:
+        product = product * class_weights(choice, values, column, weights)[column]
+    return sample_weights(product, len(labels))

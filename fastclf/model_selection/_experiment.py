@@ -109,7 +109,7 @@ class Experiment:
         self, candidates: list[Candidate], examiner: Examiner, splits: list[Split] | None = None
     ) -> list[list[Any]]:
         is_native = examiner.is_native and all(candidate.is_native for candidate in candidates)
-        data = _as_arrays(self.data) if is_native else self.data
+        data = _as_arrays(self.data, candidates) if is_native else self.data
         count = self.count_splits if splits is None else splits.__len__
         return self.runner.run(
             data, candidates, splits or self.splits(), count, examiner, is_native
@@ -173,8 +173,10 @@ def _strata(y: Any) -> Any:
         return y
 
 
-def _as_arrays(data: Dataset) -> Dataset:
+def _as_arrays(data: Dataset, candidates: list[Candidate]) -> Dataset:
     """Our models would convert a frame or a list for every fit and prediction: do it once."""
-    X = data.X if sp.issparse(data.X) else training_features(BaseEstimator(), data.X, finite=False)
+    models = (stage.template for one in candidates for stage in one.stages if not stage.is_skipped)
+    is_kept = sp.issparse(data.X) or any(model._reads_table(data.X) for model in models)
+    X = data.X if is_kept else training_features(BaseEstimator(), data.X, finite=False)
     is_vector = data.y is not None and not sp.issparse(data.y) and np.ndim(data.y) == 1
     return data._replace(X=X, y=label_array(data.y) if is_vector else data.y)

@@ -9,7 +9,9 @@ from sklearn.utils import Tags
 
 from fastclf._base import Classifier
 from fastclf._boundary import class_columns, class_weights
+from fastclf._boundary.labels import label_table
 from fastclf._boundary.parameters import CLASS_WEIGHT, Rule
+from fastclf._boundary.weights import weight_by_output
 from fastclf.neighbors._base import WeightedNeighbors
 from fastclf_kernels.neighbors.votes import class_shares, winners
 from fastclf_kernels.runtime import Array
@@ -83,7 +85,7 @@ class KNeighborsClassifier(Classifier, WeightedNeighbors):
             self.outputs_2d_ = len(classes) > 1
             self.classes_: Any = classes if self.outputs_2d_ else classes[0]
             outputs = zip(
-                self._class_weight_by_output(len(classes)), classes, self._y.T, strict=True
+                weight_by_output(self.class_weight, len(classes)), classes, self._y.T, strict=True
             )
             self._class_weights = [class_weights(*output) for output in outputs]
         return self
@@ -96,9 +98,7 @@ class KNeighborsClassifier(Classifier, WeightedNeighbors):
         chosen = self._poll(X, winners)
         if not self.outputs_2d_:
             return np.asarray(self.classes_[chosen[0]])
-        columns = [classes[at] for classes, at in zip(self.classes_, chosen, strict=True)]
-        is_mixed = len({column.dtype.kind for column in columns}) > 1
-        return np.stack(columns, axis=1, dtype=object if is_mixed else None)
+        return label_table(self.classes_, chosen)
 
     def predict_proba(self, X: ArrayLike | None) -> Any:
         """Each class's share of the votes; with several outputs, a list of such arrays."""
@@ -109,13 +109,6 @@ class KNeighborsClassifier(Classifier, WeightedNeighbors):
         indices, weights = self._weighted_neighbors(X)
         outputs = zip(self._y.T, self._class_weights, strict=True)
         return [count(labels, indices, weights, factors) for labels, factors in outputs]
-
-    def _class_weight_by_output(self, n_outputs: int) -> list[Any]:
-        if not isinstance(self.class_weight, list):
-            return [self.class_weight] * n_outputs
-        if len(self.class_weight) != n_outputs:
-            raise ValueError(f"class_weight needs one dict for each of {n_outputs} outputs.")
-        return self.class_weight
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

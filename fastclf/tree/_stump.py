@@ -12,8 +12,8 @@ from fastclf._boundary import classification_data, prediction_features
 from fastclf._boundary.features import checked_by_kernel, require_fitted
 from fastclf._boundary.parameters import CLASS_WEIGHT, N_JOBS, Rule, one_of
 from fastclf_kernels.runtime import Array
+from fastclf_kernels.stumps.split import Split, best_split, class_shares, goes_right
 from fastclf_kernels.trees.criteria import Criterion, Entropy, Gini, Misclassification
-from fastclf_kernels.trees.split import Split, best_split, class_shares, goes_right
 
 CRITERIA: dict[str, Callable[[int], Criterion]] = {
     "accuracy": Misclassification,

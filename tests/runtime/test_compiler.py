@@ -1,12 +1,15 @@
 """Kernels defined here would go stale in the real cache, whose key covers only the package."""
 
+import importlib
+import pkgutil
 from typing import NamedTuple
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fastclf_kernels.runtime import compiled_methods, kernel, simd
+import fastclf_kernels
+from fastclf_kernels.runtime import compiled_methods, compiler, kernel, simd
 from fastclf_kernels.runtime.vector_math import exp, log1p
 
 
@@ -94,3 +97,13 @@ def test_exp_and_log1p_are_accurate_to_a_few_ulp(rng):
     assert_allclose(logs, np.log1p(x), rtol=4 * 2.0**-52)
     both(np.array([750, 1e300, np.inf, 709.5]), exps, logs)
     assert_array_equal(exps[:4], 0)
+
+
+def test_no_field_is_named_like_a_compiled_method():
+    """Compiled code would get the method, whatever class has it."""
+    found = pkgutil.walk_packages(fastclf_kernels.__path__, "fastclf_kernels.")
+    members = [m for info in found for m in vars(importlib.import_module(info.name)).values()]
+    fields = {
+        (m.__name__, f) for m in members if isinstance(m, type) for f in getattr(m, "_fields", ())
+    }
+    assert {(name, field) for name, field in fields if field in compiler._methods} == set()

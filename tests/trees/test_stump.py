@@ -8,7 +8,7 @@ from sklearn.model_selection import LeaveOneOut, cross_val_score
 from sklearn.tree import DecisionTreeClassifier
 
 from fastclf.tree import DecisionStumpClassifier
-from fastclf_kernels.trees import split
+from fastclf_kernels.stumps import split
 from tests import twins
 from tests.samples import KINDS, awkward_matrix, blobs
 

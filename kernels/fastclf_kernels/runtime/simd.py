@@ -245,6 +245,25 @@ def smallest(_: Any, row: Any) -> Any:
 
 
 @_instruction
+def row_totals(_: Any, block: Any) -> Any:
+    """The sums of a square block's rows, as one row. Its side is a power of two."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        rows, n, run = cgutils.unpack_tuple(builder, args[0]), block.lanes, 1
+        while len(rows) > 1:  # interleave two rows in runs, and add neighbouring runs
+            first = [i + (n - run) * (i // run % 2) for i in range(n)]
+            picks = [ir.VectorType(INT32, n)([i + by for i in first]) for by in (0, run)]
+            rows = [
+                builder.fadd(*(builder.shuffle_vector(a, b, pick) for pick in picks))
+                for a, b in zip(rows[::2], rows[1::2], strict=True)
+            ]
+            run *= 2
+        return cgutils.pack_array(builder, rows)
+
+    return BlockType(block.dtype, 1, block.lanes)(block), emit
+
+
+@_instruction
 def add_weighted_rows(_: Any, row: Any, weights: Any, block: Any) -> Any:
     """`row + weights.T @ block`, for a column of weights."""
 
@@ -275,11 +294,45 @@ def lanes_not_above(_: Any, a: Any, b: Any) -> Any:
 
 
 @_instruction
+def nonzero_bits(_: Any, array: Any, at: Any) -> Any:
+    """A bit for each of 64 consecutive integers that is not 0."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        words = ir.VectorType(context.get_value_type(array.dtype), 64)
+        pointer = _pointer(context, builder, array, *args, args[1].type(64))
+        row = builder.load(builder.bitcast(pointer, words.as_pointer()), align=1)
+        return builder.bitcast(builder.icmp_signed("!=", row, words(None)), ir.IntType(64))
+
+    return types.int64(array, types.intp), emit
+
+
+@_instruction
+def fetch_add(_: Any, array: Any, amount: Any) -> Any:
+    """Add to the first value of an int64 array, safely among threads. Returns what it was."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer = context.make_array(array)(context, builder, args[0]).data
+        return builder.atomic_rmw("add", pointer, args[1], "monotonic")
+
+    return (types.int64(array, types.int64), emit) if array.dtype == types.int64 else None
+
+
+@_instruction
 def lowest_bit(_: Any, bits: Any) -> Any:
     """The position of the lowest set bit of a non-zero integer."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.cttz(args[0], cgutils.true_bit)
+
+    return types.int64(types.int64), emit
+
+
+@_instruction
+def bit_length(_: Any, bits: Any) -> Any:
+    """One more than the position of the highest set bit of a 64-bit word, or 0."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.sub(args[0].type(64), builder.ctlz(args[0], cgutils.false_bit))
 
     return types.int64(types.int64), emit
 

@@ -12,6 +12,7 @@ import queue
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
 from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
@@ -29,6 +30,7 @@ _SHORTEST_SPAN_NS = 150_000
 _LONGEST_SPAN_NS = 100_000_000
 
 _n_jobs: ContextVar[int | None] = ContextVar("n_jobs", default=None)
+_errors: ContextVar[Sequence[BaseException]] = ContextVar("errors", default=())
 
 
 class thread_limit:
@@ -104,7 +106,7 @@ def map_tasks(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Res
         return [task(items[0])]
     n_helpers = min(len(items), thread_count()) - 1
     if n_helpers <= 0:
-        return [task(item) for item in items]
+        return [task(item) for item in items if checkpoint()]
 
     results: list[Any] = [None] * len(items)
     todo = iter(range(len(items)))  # taking from it is atomic
@@ -114,6 +116,7 @@ def map_tasks(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Res
 
     def work() -> None:
         _n_jobs.set(1)
+        _errors.set(errors)
         for i in todo:
             results[i] = task(items[i])
 
@@ -132,14 +135,23 @@ def map_tasks(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Res
     try:
         _pool.submit(assist, n_helpers)
         context.copy().run(work)
+    except BaseException as error:
+        errors.append(error)
     finally:
         cancel()
         for running in started:  # a helper that starts later finds nothing to do
             with running:
                 pass
     if errors:
-        raise errors[0]
+        raise next((error for error in errors if not isinstance(error, Exception)), errors[0])
     return results
+
+
+def checkpoint() -> bool:
+    """Long tasks call this often. It raises if their job has failed, or has been interrupted."""
+    if _errors.get():
+        raise CancelledError
+    return True
 
 
 def _granted_cores() -> int:

@@ -1,13 +1,24 @@
 """Impurity criteria. A node's *cost* is its impurity times its weight; a split minimises the sum.
 
 A criterion folds the class weights into one summary. `include` updates that as one class's weight
-grows. Every cost is concave in the class weights, which the screen's bound depends on.
+grows. Every cost is concave in the class weights, which the stump's screen depends on.
+
+A regression criterion is a `divergence` of a value from a mean, given as their difference.
+
+Trees screen splits with a quadratic. If the rows on the left hold `d` more of a class, or of the
+target, than their weight would lead one to expect, then the split gains at most the sum over
+classes of `steepness(mean) * d**2 * (1 / left weight + 1 / right weight)`.
 """
 
 import math
 from typing import NamedTuple, TypeAlias
 
-from fastclf_kernels.runtime import Array, compiled_methods, inline
+import numpy as np
+from scipy.special import xlogy
+
+from fastclf_kernels.runtime import Array, compiled_methods, inline, int64, uint64
+
+_RAREST = 1e-200  # keeps a reciprocal finite
 
 
 @compiled_methods
@@ -31,23 +42,72 @@ class Gini(NamedTuple):
     def cost(self, summary: float, weight: float) -> float:
         return weight - summary / weight if weight > 0 else 0.0
 
+    def steepness(self, mean: float) -> float:
+        return 1.0
+
 
 @compiled_methods
 class Entropy(NamedTuple):
     n_classes: int
+    table: Array = xlogy(*2 * [np.arange(1024.0)])  # of x log x, which most small weights can use
 
     def include(self, summary: float, old: float, new: float) -> float:
-        return summary + (_x_log_x(new) - _x_log_x(old))
+        return summary + (_x_log_x(new, self.table) - _x_log_x(old, self.table))
 
     def cost(self, summary: float, weight: float) -> float:
-        return _x_log_x(weight) - summary
+        return _x_log_x(weight, self.table) - summary
+
+    def steepness(self, mean: float) -> float:
+        return 1 / max(mean, _RAREST)
+
+
+@compiled_methods
+class SquaredCost(NamedTuple):
+    degree: int = 2  # of a cost, in the targets' unit
+
+    def divergence(self, difference: float, mean: float) -> float:
+        return difference * difference
+
+    def split_gain(self, excess: float, left: float, right: float, mean: float) -> float:
+        """Given the sum of the residuals on the left, and the weight of each side."""
+        return excess * excess * (left + right) / max(left * right, 1e-300)
+
+    def steepness(self, mean: float) -> float:
+        return 1.0
+
+
+@compiled_methods
+class PoissonCost(NamedTuple):
+    """Half the deviance."""
+
+    degree: int = 1
+
+    def divergence(self, difference: float, mean: float) -> float:
+        value = mean + difference
+        return value * math.log1p(difference / mean) - difference if value > 0 else mean
+
+    def split_gain(self, excess: float, left: float, right: float, mean: float) -> float:
+        # Each side must have a positive mean, and by more than rounding.
+        if min(left * mean + excess, right * mean - excess) <= 2.0**-42 * (left + right) * mean:
+            return -math.inf
+        on_left, on_right = (
+            self.divergence(excess / left, mean),
+            self.divergence(-excess / right, mean),
+        )
+        return left * on_left + right * on_right
+
+    def steepness(self, mean: float) -> float:
+        return 1 / max(mean, _RAREST)
 
 
 Criterion: TypeAlias = Misclassification | Gini | Entropy
 
 
 @inline
-def _x_log_x(x: float) -> float:
+def _x_log_x(x: float, table: Array) -> float:
+    whole = int64(min(max(x, 0.0), len(table) - 1))
+    if whole == x:
+        return float(table[uint64(whole)])
     return x * math.log(x) if x > 0 else 0.0
 
 
@@ -55,7 +115,7 @@ def _x_log_x(x: float) -> float:
 def split_cost(criterion: Criterion, left: Array, totals: Array) -> float:
     """The cost of both sides, given the class weights on the left and in all."""
     left_summary = left_weight = right_summary = right_weight = 0.0
-    for k in range(criterion.n_classes):
+    for k in range(len(totals)):
         right = max(totals[k] - left[k], 0.0)
         left_summary = criterion.include(left_summary, 0.0, left[k])
         right_summary = criterion.include(right_summary, 0.0, right)

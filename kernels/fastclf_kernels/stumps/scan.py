@@ -6,7 +6,7 @@ import numpy as np
 
 from fastclf_kernels.runtime import Array, compiled_methods, inline, kernel, map_spans, uint64
 from fastclf_kernels.sorting import SortSpace, sort_pairs, sort_space
-from fastclf_kernels.trees.columns import Columns
+from fastclf_kernels.stumps.columns import Columns
 from fastclf_kernels.trees.criteria import Criterion, split_cost
 
 _BELOW, _REST, _MISSING = range(3)

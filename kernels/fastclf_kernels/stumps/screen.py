@@ -8,9 +8,9 @@ cost are left for the scan. So the bins decide how much is sorted, and never whi
 import numpy as np
 
 from fastclf_kernels.runtime import Array, inline, kernel, map_spans, map_tasks
+from fastclf_kernels.stumps.histograms import affordable_bins, feature_groups, histograms
+from fastclf_kernels.stumps.scan import Ranges, Targets, whole_ranges
 from fastclf_kernels.trees.criteria import Criterion, split_cost
-from fastclf_kernels.trees.histograms import affordable_bins, feature_groups, histograms
-from fastclf_kernels.trees.scan import Ranges, Targets, whole_ranges
 
 _ROUNDS = (8, 256), (1024, 4096)  # the fewest and most bins of each
 _WORTH_A_ROUND = 0.05  # the share of values left to sort at which that costs more than binning all

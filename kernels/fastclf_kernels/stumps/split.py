@@ -10,10 +10,10 @@ from fastclf_kernels.runtime import Array, Matrix, map_spans, sum_spans
 from fastclf_kernels.runtime.arrays import unit_scale
 from fastclf_kernels.scanning import NonFiniteError, all_finite
 from fastclf_kernels.scoring.counting import class_totals
-from fastclf_kernels.trees.columns import column, columns_of
+from fastclf_kernels.stumps.columns import column, columns_of
+from fastclf_kernels.stumps.scan import Targets, scan, whole_ranges
+from fastclf_kernels.stumps.screen import can_screen, screen
 from fastclf_kernels.trees.criteria import Criterion
-from fastclf_kernels.trees.scan import Targets, scan, whole_ranges
-from fastclf_kernels.trees.screen import can_screen, screen
 
 _SCAN_NS = 40  # per value, to sort it and try it
 _SMALL_JOB_NS = 200_000  # not worth a screen, or compiling one

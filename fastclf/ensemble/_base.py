@@ -1,0 +1,274 @@
+"""Fitting a forest: seeds, samples of the rows, warm starts and out-of-bag scores."""
+
+import math
+import warnings
+from collections.abc import Iterator
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import ArrayLike
+from sklearn.utils import check_random_state
+
+import fastclf
+from fastclf._base import Shortcut
+from fastclf._boundary.parameters import (
+    BOOLEAN,
+    CALLABLE,
+    NONE,
+    VERBOSE,
+    Rule,
+    fraction,
+    integer,
+    one_of,
+)
+from fastclf._boundary.weights import with_class_weights
+from fastclf._progress import progress_bar
+from fastclf.ensemble._members import Members, adopt, members_of
+from fastclf.tree._base import TreeClassifier, TreeModel, TreeRegressor
+from fastclf.tree._settings import CLASS_RULES, GROWTH_RULES, NUMERIC_RULES, settings_for
+from fastclf.tree._trees import MAX_SEED, SingleTree
+from fastclf_kernels.runtime import Array
+from fastclf_kernels.trees.forest import Bootstrap, bootstrap, grow_forest, out_of_bag
+from fastclf_kernels.trees.layout import Grove
+from fastclf_kernels.trees.problem import Problem
+from fastclf_kernels.trees.table import merged
+from fastclf_kernels.trees.walk import leaf_numbers
+
+_RULES = GROWTH_RULES | {
+    "n_estimators": integer(1),
+    "bootstrap": BOOLEAN,
+    "oob_score": BOOLEAN | CALLABLE,
+    "max_samples": integer(1) | fraction(math.inf, "()") | NONE,
+    "warm_start": BOOLEAN,
+    "verbose": VERBOSE,
+}
+_OUT_OF_BAG = "oob_score_", "oob_prediction_", "oob_decision_function_"
+
+
+class Forest(TreeModel):
+    _warns_of_column = True
+    _member: ClassVar[type[SingleTree]]
+    _seeds: list[int]
+    _recipes: list[dict[str, Any]]  # the other parameters of each tree
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Grow the trees. `X` may hold NaN, and `y` may have a column for each of several outputs."""
+        with self._fitting():
+            if not self.bootstrap and (self.oob_score or self.max_samples is not None):
+                raise ValueError("oob_score and max_samples need bootstrap=True.")
+            is_warm = bool(self.warm_start) and self.__sklearn_is_fitted__()
+            problem, weights = (
+                self._warm_problem(X, y, sample_weight)
+                if is_warm
+                else self._problem(X, y, sample_weight)
+            )
+            n_rows = len(problem.y)
+            self._sampling = (
+                tuple(bootstrap(n_rows, self._n_draws(n_rows, weights), weights))
+                if self.bootstrap
+                else (n_rows, 0, None)
+            )
+            self._add_trees(problem, weights, self._grove.n_trees if is_warm else 0)
+            for name in ("_view", *_OUT_OF_BAG):
+                vars(self).pop(name, None)
+            if self.oob_score:
+                self._score_out_of_bag(problem)
+        return self
+
+    def _warm_problem(self, X: Any, y: Any, sample_weight: Any) -> tuple[Problem, Array | None]:
+        trees, before = self._trees(), self._kinds_of_target()
+        if self.n_estimators < trees.n_trees:
+            raise ValueError(
+                f"n_estimators={self.n_estimators}, but a warm start keeps all {trees.n_trees} trees."
+            )
+        result = self._problem(X, y, sample_weight, is_warm=True)
+        if before != self._kinds_of_target():
+            raise ValueError("A warm start needs the same outputs and classes in y as before.")
+        return result
+
+    def _kinds_of_target(self) -> Any:
+        classes = getattr(self, "classes_", [])
+        return self.n_outputs_, [np.asarray(values).tolist() for values in classes]
+
+    def _n_draws(self, n_rows: int, weights: Array | None) -> int:
+        if self.max_samples is None or isinstance(self.max_samples, Integral):
+            return int(self.max_samples or n_rows)
+        count = max(int(self.max_samples * (n_rows if weights is None else weights.sum())), 1)
+        if count < max(10, n_rows ** (1 / 3)):
+            message = (
+                f"max_samples={self.max_samples} of the rows' total weight draws only {count} rows."
+            )
+            warnings.warn(message, UserWarning, stacklevel=3)
+        return count
+
+    def _add_trees(self, problem: Problem, weights: Array | None, n_kept: int) -> None:
+        if n_kept == self.n_estimators:
+            warnings.warn(
+                "The warm start grew no trees: raise n_estimators.", UserWarning, stacklevel=3
+            )
+            return
+        seeds = check_random_state(self.random_state).randint(MAX_SEED, size=self.n_estimators)
+        new_seeds, member = seeds[n_kept:].tolist(), self.estimator_
+        settings, sampler = (
+            settings_for(self, problem, member.splitter == "random"),
+            Bootstrap(*self._sampling),
+        )
+
+        def weigh(seed: int, generator: np.random.RandomState) -> Array | None:
+            return (
+                self._reweighed(problem, sampler.counts(seed, generator))
+                if self.bootstrap
+                else weights
+            )
+
+        with progress_bar(type(self).__name__, len(new_seeds), self.verbose) as advance:
+            trees = grow_forest(problem, settings, new_seeds, weigh, advance)
+        recipes = [
+            {name: getattr(self, name) for name in self.estimator_params if name != "random_state"}
+        ] * len(new_seeds)
+        if n_kept:
+            trees = merged([self._grove, trees])
+            new_seeds, recipes = self._seeds + new_seeds, self._recipes + recipes
+        self._grove, self._seeds, self._recipes = trees, new_seeds, recipes
+
+    def _reweighed(self, problem: Problem, counts: Array) -> Array | None:
+        return counts
+
+    def _score_out_of_bag(self, problem: Problem) -> None:
+        totals, counts = out_of_bag(self._grove, problem.X, self._seeds, Bootstrap(*self._sampling))
+        is_scored = counts > 0
+        if not is_scored.all():
+            message = f"Every tree drew {np.sum(~is_scored)} of the rows, so those have no out-of-bag prediction."
+            warnings.warn(message, UserWarning, stacklevel=3)
+        means = totals / np.where(is_scored, counts, np.nan)[:, None]
+        true, predicted, default = self._keep_out_of_bag(problem.y, means)
+        metric = self.oob_score if callable(self.oob_score) else default
+        self.oob_score_ = (
+            metric(true[is_scored], predicted[is_scored]) if is_scored.any() else np.nan
+        )
+
+    def _shortcut(self) -> Shortcut | None:
+        is_plain = not (self.oob_score or self.warm_start)
+        return Shortcut(frozenset({"n_estimators"}), self._fit_alike) if is_plain else None
+
+    @staticmethod
+    def _fit_alike(models: list[Any], X: Any, y: Any, **params: Any) -> Iterator[Any]:
+        """A smaller forest is the first trees of the largest."""
+        for model in models:
+            model._check_parameters()
+        largest = max(models, key=lambda model: model.n_estimators)
+        largest.fit(X, y, **params)
+        for model in models:
+            n = model.n_estimators
+            first = {
+                "_grove": largest._grove.part(0, n),
+                "_seeds": largest._seeds[:n],
+                "_recipes": largest._recipes[:n],
+            }
+            vars(model).update(vars(largest), **first, n_estimators=n)
+            yield model
+
+    def apply(self, X: ArrayLike) -> Array:
+        """By row and tree, the number of the leaf in that tree's `tree_`."""
+        return self._walk(leaf_numbers, X)
+
+    def decision_path(self, X: ArrayLike) -> tuple[Any, Array]:
+        """A sparse matrix of the nodes that each row passes, and the column where each tree starts."""
+        matrices = self._paths(X)
+        return sp.hstack(matrices, "csr"), np.cumsum([0] + [matrix.shape[1] for matrix in matrices])
+
+    def _trees(self) -> Grove:
+        members = vars(self).get("_view")
+        if members and members.have_changed():
+            self._view = adopt(self, members.trees)
+        return super()._trees()
+
+    @property
+    def estimators_(self) -> list[Any]:
+        """The trees."""
+        if "_view" not in vars(self):
+            self._trees()
+            self._view = members_of(self)
+        return self._view.trees
+
+    @estimators_.setter
+    def estimators_(self, trees: list[Any]) -> None:
+        super()._trees()
+        self._view = Members(list(trees), [None])
+
+    @property
+    def estimators_samples_(self) -> list[Array]:
+        """The rows that each tree drew."""
+        self._trees()
+        sampler, generator = Bootstrap(*self._sampling), np.random.RandomState(0)
+        draws = (
+            sampler.draw(seed, generator) if sampler.n_draws else np.arange(sampler.n_rows)
+            for seed in self._seeds
+        )
+        return [rows.astype(np.int32) for rows in draws]
+
+    @property
+    def estimator_(self) -> Any:
+        """An unfitted tree of the kind that this forest has."""
+        return self._member()
+
+    @property
+    def estimator_params(self) -> tuple[str, ...]:
+        """The parameters that the trees take from the forest."""
+        own = "splitter", "class_weight"
+        return tuple(name for name in self._member._rules if name not in own)
+
+    def __len__(self) -> int:
+        return self._trees().n_trees
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.estimators_[index]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.estimators_)
+
+    def __getstate__(self) -> dict[str, Any]:
+        if self.__sklearn_is_fitted__():
+            self._trees()
+        return super().__getstate__()
+
+
+class ForestClassifier(TreeClassifier, Forest):
+    _rules: ClassVar[dict[str, Rule]] = (
+        _RULES
+        | CLASS_RULES
+        | {"class_weight": CLASS_RULES["class_weight"] | one_of("balanced_subsample")}
+    )
+
+    def _class_weight(self) -> Any:
+        return None if self._balances_samples() else self.class_weight
+
+    def _balances_samples(self) -> bool:
+        return bool(self.bootstrap and self.class_weight == "balanced_subsample")
+
+    def _reweighed(self, problem: Problem, counts: Array) -> Array | None:
+        if not self._balances_samples():
+            return counts
+        classes = self.classes_ if self.n_outputs_ > 1 else [self.classes_]
+        return with_class_weights("balanced", classes, problem.y, counts.astype(np.float64))
+
+    def _keep_out_of_bag(self, y: Array, means: Array) -> tuple[Array, Array, Any]:
+        shares = means.reshape(len(y), self.n_outputs_, -1)
+        self.oob_decision_function_ = means if self.n_outputs_ == 1 else shares.transpose(0, 2, 1)
+        chosen = shares.argmax(axis=2)
+        if callable(self.oob_score):
+            return self._labels(y), self._labels(chosen), None
+        return y, chosen, lambda true, predicted: float((true == predicted).all(axis=1).mean())
+
+
+class ForestRegressor(TreeRegressor, Forest):
+    _rules: ClassVar[dict[str, Rule]] = _RULES | NUMERIC_RULES
+
+    def _keep_out_of_bag(self, y: Array, means: Array) -> tuple[Array, Array, Any]:
+        y, self.oob_prediction_ = (y, means) if self.n_outputs_ > 1 else (y[:, 0], means[:, 0])
+        return y, self.oob_prediction_, fastclf.metrics.r2_score

@@ -1,0 +1,163 @@
+"""What trees and forests share: reading the data, and predicting from stored trees."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import MultiOutputMixin
+from sklearn.utils import Tags
+
+from fastclf._base import Classifier, Estimator, Regressor, sparse_output
+from fastclf._boundary import class_columns, regression_targets, sample_weights
+from fastclf._boundary.categories import categorical_columns, prediction_table, training_table
+from fastclf._boundary.features import require_fitted
+from fastclf._boundary.labels import label_table
+from fastclf._boundary.weights import with_class_weights
+from fastclf_kernels.runtime import Array, Matrix
+from fastclf_kernels.trees.layout import Grove
+from fastclf_kernels.trees.problem import Problem
+from fastclf_kernels.trees.table import importances, paths
+from fastclf_kernels.trees.walk import leaf_numbers, likeliest_classes, mean_values
+
+
+class TreeModel(MultiOutputMixin, Estimator):
+    _fitted_marker = "_grove"
+    _grove: Grove
+    _warns_of_column: bool
+
+    def _trees(self) -> Grove:
+        require_fitted(self)
+        return self._grove
+
+    def _reads_table(self, X: Any) -> bool:
+        return bool(categorical_columns(X, self.categorical_features))
+
+    def _problem(
+        self, X: Any, y: Any, sample_weight: Any, is_warm: bool = False
+    ) -> tuple[Problem, Array | None]:
+        """Check the arguments of `fit`. A warm start keeps the columns and their categories."""
+        if is_warm:
+            X = self._rows(X)
+        else:
+            X, categories = training_table(self, X)
+            self.categories_: dict[int, list[Any]] = categories
+        targets, n_classes, weights = self._targets(
+            y, sample_weights(sample_weight, X.shape[0]), X.shape[0]
+        )
+        self.n_outputs_ = targets.shape[1]
+        sizes = {j: max(len(values), 1) for j, values in self.categories_.items()}
+        return Problem(X, sizes, targets, n_classes), weights
+
+    def _rows(self, X: Any) -> Matrix:
+        return prediction_table(self, X, self.categories_)
+
+    def _walk(self, walk: Any, X: Any) -> Array:
+        trees = self._trees()
+        with self._threads():
+            result: Array = walk(trees, self._rows(X))
+        return result
+
+    def _paths(self, X: Any) -> list[Any]:
+        leaves, trees, matrices = self._walk(leaf_numbers, X), self._grove, []
+        for t in range(trees.n_trees):
+            tree = trees.part(t, t + 1)
+            nodes, starts = paths(tree, np.ascontiguousarray(leaves[:, t]))
+            shape = len(leaves), 2 * len(tree.splits) + 1
+            matrices.append(sparse_output((np.ones(len(nodes), np.intp), nodes, starts), shape))
+        return matrices
+
+    @property
+    def feature_importances_(self) -> Array:
+        """Each feature's share of the impurity that splits removed."""
+        with self._threads():
+            return importances(self._trees(), self.n_features_in_)
+
+    @property
+    def is_categorical_(self) -> Array | None:
+        """Which features are categorical, or None if none is."""
+        require_fitted(self)
+        flags = np.isin(np.arange(self.n_features_in_), list(self.categories_))
+        return flags if self.categories_ else None
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        state.pop("_view", None)
+        return state | ({"_grove": self._grove._asdict()} if "_grove" in state else {})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_grove" in state:
+            fields = state["_grove"].items()  # a plain view of a mapped file is quicker to pass
+            self._grove = Grove(
+                **{k: np.asarray(v) if hasattr(v, "dtype") else v for k, v in fields}
+            )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
+
+class TreeClassifier(Classifier, TreeModel):
+    def _targets(
+        self, y: Any, weights: Array | None, n_rows: int
+    ) -> tuple[Array, int, Array | None]:
+        classes, labels = class_columns(
+            self, y, n_rows, multi_output=True, warns=self._warns_of_column
+        )
+        sizes = np.array([len(values) for values in classes], np.intp)
+        self.classes_: Any = classes if len(classes) > 1 else classes[0]
+        self.n_classes_: Any = sizes if len(classes) > 1 else sizes[0]
+        return (
+            labels,
+            int(sizes.max()),
+            with_class_weights(self._class_weight(), classes, labels, weights),
+        )
+
+    def _class_weight(self) -> Any:
+        return self.class_weight
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The likeliest class of each row. A tie goes to the first in `classes_`."""
+        return self._labels(self._walk(likeliest_classes, X))
+
+    def predict_proba(self, X: ArrayLike) -> Any:
+        """The classes' shares of each row's leaf; with several outputs, a list of such arrays."""
+        shares = self._walk(mean_values, X)
+        if self.n_outputs_ == 1:
+            return shares
+        shares = shares.reshape(len(shares), self.n_outputs_, -1)
+        return [shares[:, output, :count].copy() for output, count in enumerate(self.n_classes_)]
+
+    @np.errstate(divide="ignore")
+    def predict_log_proba(self, X: ArrayLike) -> Any:
+        """The logarithm of `predict_proba`."""
+        shares = self.predict_proba(X)
+        return np.log(shares) if self.n_outputs_ == 1 else [np.log(part) for part in shares]
+
+    def _labels(self, chosen: Array) -> Array:
+        if self.n_outputs_ == 1:
+            return np.asarray(self.classes_.take(chosen[:, 0]))
+        return label_table(self.classes_, chosen.T)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+
+class TreeRegressor(Regressor, TreeModel):
+    def _targets(
+        self, y: Any, weights: Array | None, n_rows: int
+    ) -> tuple[Array, int, Array | None]:
+        targets = regression_targets(self, y, n_rows, warns=self._warns_of_column).reshape(
+            n_rows, -1
+        )
+        if self.criterion == "poisson" and not targets.min() >= 0 < targets.max():
+            raise ValueError("For criterion='poisson', y must never be negative, nor all 0.")
+        return targets, 1, weights
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The value of each row's leaf, averaged over the trees of a forest."""
+        values = self._walk(mean_values, X)
+        return values if self.n_outputs_ > 1 else values[:, 0]

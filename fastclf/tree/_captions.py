@@ -1,0 +1,141 @@
+"""What the exports say of each node, as plain text."""
+
+import colorsys
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import is_classifier
+
+from fastclf._boundary.features import require_fitted
+from fastclf.tree._settings import SYNONYMS
+from fastclf.tree._structure import LEAF
+
+
+class Visit(NamedTuple):
+    node: int
+    parent: int  # -1 at the root
+    depth: int
+    is_right: bool
+
+
+class Captions:
+    def __init__(
+        self, model: Any, feature_names: Any, class_names: Any, digits: int | None
+    ) -> None:
+        if not hasattr(type(model), "tree_"):
+            raise TypeError(f"decision_tree must be one fastclf tree, not {model!r}.")
+        require_fitted(model)
+        self.model, self.tree, self.digits = model, model.tree_, digits or 0
+        self.has_classes = is_classifier(model)
+        self.feature_names = _names(feature_names, self.tree.n_features, "feature_names")
+        is_listed = (
+            self.has_classes and self.tree.n_outputs == 1 and not isinstance(class_names, bool)
+        )
+        self.class_names = _names(
+            class_names if is_listed else None, self.tree.max_n_classes, "class_names"
+        )
+        self.names_classes = (
+            self.has_classes
+            and self.tree.n_outputs == 1
+            and (class_names is True or self.class_names is not None)
+        )
+
+    def visits(self, max_depth: float | None) -> Iterator[Visit]:
+        """In preorder, down to one level below `max_depth`."""
+        stack = [Visit(0, -1, 0, False)]
+        while stack:
+            yield (visit := stack.pop())
+            if not self.is_leaf(visit.node) and (max_depth is None or visit.depth <= max_depth):
+                children = self.tree.children_right[visit.node], visit.node + 1
+                stack += [
+                    Visit(int(child), visit.node, visit.depth + 1, child > visit.node + 1)
+                    for child in children
+                ]
+
+    def is_leaf(self, node: int) -> bool:
+        return bool(self.tree.children_left[node] == LEAF)
+
+    def feature(self, node: int, unnamed: str) -> str:
+        j = self.tree.feature[node]
+        return unnamed.format(j) if self.feature_names is None else self.feature_names[j]
+
+    def number(self, value: float, is_padded: bool = False) -> str:
+        """Rounded to the digits asked for, unless it is far too small for those to show."""
+        rounded = round(float(value), self.digits)
+        if self.digits and 0 < abs(value) < 10.0 ** -(self.digits + 1):
+            return f"{value:.{self.digits}g}"
+        return f"{value:.{self.digits}f}" if is_padded else str(rounded)
+
+    def test(self, node: int, is_right: bool = False, is_padded: bool = False) -> str:
+        """What follows the feature's name in the rule for one side."""
+        if (left := self.tree.left_categories.get(node)) is None:
+            return (
+                f"{'> ' if is_right else '<='} {self.number(self.tree.threshold[node], is_padded)}"
+            )
+        # List the side that unseen categories do not take, so that the rule holds for them too.
+        every, is_listed = self.model.categories_[self.tree.feature[node]], not is_right
+        if self.tree.missing_go_to_left[node]:
+            left, is_listed = [value for value in every if value not in left], is_right
+        return f"{'in' if is_listed else 'not in'} {{{', '.join(map(str, left))}}}"
+
+    def lines(
+        self, node: int, label: str, impurity: bool, node_ids: bool, proportion: bool
+    ) -> list[str]:
+        """A box's text. The rule is left out, as each format writes it in its own way."""
+        tree, is_labelled = self.tree, label == "all" or (label == "root" and node == 0)
+        n_rows, values = tree.n_node_samples[node], tree.value[node]
+        facts = (
+            {
+                SYNONYMS.get(self.model.criterion, self.model.criterion)
+                if not self.has_classes
+                else self.model.criterion: self.number(tree.impurity[node])
+            }
+            if impurity
+            else {}
+        )
+        facts["samples"] = (
+            f"{round(100 * n_rows / tree.n_node_samples[0], 1)}%" if proportion else str(n_rows)
+        )
+        if self.has_classes and not proportion:
+            values = values * tree.weighted_n_node_samples[node]
+        is_whole = (
+            self.has_classes and not proportion and np.allclose(values, values.round(), 1e-12, 0)
+        )
+        rows = [
+            ", ".join(str(round(v)) if is_whole else self.number(v) for v in row) for row in values
+        ]
+        if tree.n_outputs > 1:
+            facts["value"] = "[[" + "]\n[".join(rows) + "]]"
+        else:
+            facts["value"] = f"[{rows[0]}]" if self.has_classes else rows[0]
+        if self.names_classes:
+            k = values[0].argmax()
+            facts["class"] = f"y[{k}]" if self.class_names is None else self.class_names[k]
+        lines = [f"{name} = {text}" if is_labelled else text for name, text in facts.items()]
+        return [f"{'node ' * is_labelled}#{node}"] * node_ids + lines
+
+    def colours(self) -> list[str]:
+        """The hue of each node's likeliest class, as strong as its lead. Else strong for a high value."""
+        tree, hues = self.tree, np.zeros(self.tree.node_count, int)
+        if self.has_classes and tree.n_outputs == 1:
+            hues, ranked = tree.value[:, 0].argmax(axis=1), np.sort(tree.value[:, 0])
+            second = ranked[:, -2] if tree.max_n_classes > 1 else 0.0
+            strengths = (ranked[:, -1] - second) / (1 - second) * (tree.max_n_classes > 1)
+        else:
+            levels = tree.value[:, 0, 0] if tree.n_outputs == 1 else -tree.impurity
+            strengths = (levels - levels.min()) / (np.ptp(levels) or 1.0)
+        degrees = (25 + 360 / tree.max_n_classes * np.arange(tree.max_n_classes)).astype(int)
+        palette = (
+            255 * np.array([colorsys.hsv_to_rgb(d / 360, 0.75, 0.9) for d in degrees])
+        ).astype(int)
+        blends = (strengths[:, None] * palette[hues] + (1 - strengths[:, None]) * 255).round()
+        return [f"#{bytes(rgb).hex()}" for rgb in np.nan_to_num(blends, nan=255).astype(np.uint8)]
+
+
+def _names(given: Any, count: int, parameter: str) -> list[str] | None:
+    if given is None:
+        return None
+    if len(given) != count:
+        raise ValueError(f"{parameter} has {len(given)} names, and the tree needs {count}.")
+    return [str(name) for name in given]

@@ -1,0 +1,67 @@
+"""`tree_`: a fitted tree as arrays over its nodes."""
+
+from typing import Any
+
+import numpy as np
+
+from fastclf_kernels.trees.layout import FLAG_BITS, IS_CATEGORICAL, MISSING_GOES_LEFT, Grove
+from fastclf_kernels.trees.table import subtree_sums, table_of
+
+LEAF, UNDEFINED = -1, -2
+
+
+class Tree:
+    """The nodes of a tree in preorder, with the root first.
+
+    The arrays are worked out from the stored tree, and so they are read-only.
+
+    Attributes
+    ----------
+    children_left, children_right : ndarray of shape (node_count,)
+        -1 at a leaf.
+    feature, threshold : ndarray of shape (node_count,)
+        A row goes left if `x[feature] <= threshold`. Both are -2 at a leaf. The threshold is NaN
+        at a categorical split, and infinite where only missing values go right.
+    left_categories : dict
+        For each categorical split, the categories that go left.
+    missing_go_to_left : ndarray of shape (node_count,)
+        Whether missing values and unseen categories go left.
+    value : ndarray of shape (node_count, n_outputs, max_n_classes)
+        The classes' shares, or the prediction.
+    impurity, n_node_samples, weighted_n_node_samples : ndarray of shape (node_count,)
+        Of the training rows that reached each node.
+    node_count, n_leaves, max_depth, n_features, n_outputs, n_classes, max_n_classes
+        Its dimensions.
+    """
+
+    def __init__(
+        self, tree: Grove, n_features: int, n_classes: Any, categories: dict[int, list[Any]]
+    ) -> None:
+        shape, self.weighted_n_node_samples, self.value, self.impurity, _ = table_of(tree)
+        self.node_count = self.capacity = len(shape.rights)
+        self.n_leaves, self.max_depth = len(shape.leaves), int(shape.depths.max())
+        self.n_features, (self.n_outputs, self.max_n_classes) = n_features, tree.shape
+        self.n_classes = np.full(self.n_outputs, n_classes, np.intp)
+        self.n_node_samples = subtree_sums(shape, tree.n_rows).astype(np.intp)
+
+        def by_node(of_splits: Any, of_leaves: Any) -> Any:
+            array = np.full(self.node_count, of_leaves)
+            array[shape.inner] = of_splits
+            return array
+
+        tests, thresholds = tree.splits["test"], tree.splits["threshold"]
+        self.children_left, self.children_right = by_node(shape.inner + 1, LEAF), shape.rights
+        self.feature = by_node(tests >> FLAG_BITS, UNDEFINED)
+        self.threshold = by_node(np.where(tests & IS_CATEGORICAL, np.nan, thresholds), -2.0)
+        self.missing_go_to_left = by_node(tests & MISSING_GOES_LEFT > 0, np.uint8(0))
+        self.left_categories: dict[int, list[Any]] = {}
+        for split in np.flatnonzero(tests & IS_CATEGORICAL):
+            values, mask = (
+                categories[tests[split] >> FLAG_BITS],
+                tree.masks[int(thresholds[split]) :],
+            )
+            bits = np.unpackbits(mask[: len(values) // 8 + 1], count=len(values), bitorder="little")
+            self.left_categories[int(shape.inner[split])] = [values[c] for c in bits.nonzero()[0]]
+        for array in vars(self).values():
+            if isinstance(array, np.ndarray):
+                array.flags.writeable = False

@@ -1,0 +1,105 @@
+"""Whole fits: one tree, or many on samples of the rows."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fastclf_kernels.runtime import Array, Matrix, map_tasks
+from fastclf_kernels.trees.grower import Grower
+from fastclf_kernels.trees.layout import Grove, joined
+from fastclf_kernels.trees.packing import pack
+from fastclf_kernels.trees.problem import Problem, Settings
+from fastclf_kernels.trees.pruning import prune, pruning_path
+from fastclf_kernels.trees.walk import add_values, final_states
+
+_TASK_NS = 2e6  # small trees are grown several to a task
+_SHORTEST_TREE_NS = 100_000  # below this Python's share, which threads only contend for, is most
+_WAVE = 16  # trees whose out-of-bag predictions are held at once
+
+
+class Bootstrap(NamedTuple):
+    """Drawing rows with replacement. A seed gives the same rows as it does in scikit-learn."""
+
+    n_rows: int
+    n_draws: int
+    chances: Array | None  # cumulative, if rows have weights
+
+    def draw(self, seed: int, generator: np.random.RandomState, in_order: bool = True) -> Array:
+        generator.seed(seed)
+        if self.chances is None:
+            return generator.randint(0, self.n_rows, self.n_draws)
+        points = generator.random_sample(self.n_draws)
+        return self.chances.searchsorted(points if in_order else np.sort(points), side="right")
+
+    def counts(self, seed: int, generator: np.random.RandomState) -> Array:
+        return np.bincount(self.draw(seed, generator, in_order=False), minlength=self.n_rows)
+
+
+def bootstrap(n_rows: int, n_draws: int, weights: Array | None) -> Bootstrap:
+    if weights is None:
+        return Bootstrap(n_rows, n_draws, None)
+    chances = (weights / weights.sum()).cumsum()
+    return Bootstrap(n_rows, n_draws, chances / chances[-1])
+
+
+def grow_tree(problem: Problem, settings: Settings, seed: int, weights: Array | None) -> Grove:
+    return _finished(Grower(problem, settings), seed, weights, is_alone=True)
+
+
+def tree_pruning_path(
+    problem: Problem, settings: Settings, seed: int, weights: Array | None
+) -> tuple[Array, Array]:
+    with Grower(problem, settings).grown(seed, weights, is_alone=True) as sapling:
+        return pruning_path(sapling)
+
+
+def grow_forest(
+    problem: Problem,
+    settings: Settings,
+    seeds: Sequence[int],
+    weigh: Callable[[int, np.random.RandomState], Array | None],
+    advance: Callable[[], None],
+) -> Grove:
+    """`weigh` gives the rows' weights in the tree of a seed, with a generator that it may use."""
+    grower, n_rows = Grower(problem, settings), len(problem.y)
+
+    def task(own: Sequence[int]) -> list[Grove]:
+        trees, generator = [], np.random.RandomState(0)  # slow to make, and quick to seed
+        for seed in own:
+            trees.append(_finished(grower, seed, weigh(seed, generator), is_alone=False))
+            advance()
+        return trees
+
+    tree_ns = grower.row_ns * n_rows * min(n_rows.bit_length(), settings.max_depth)
+    step = len(seeds) if tree_ns < _SHORTEST_TREE_NS else int(_TASK_NS / tree_ns) + 1
+    batches = map_tasks(task, [seeds[at : at + step] for at in range(0, len(seeds), step)])
+    return joined([tree for batch in batches for tree in batch])
+
+
+def _finished(grower: Grower, seed: int, weights: Array | None, is_alone: bool) -> Grove:
+    with grower.grown(seed, weights, is_alone) as sapling:
+        if grower.settings.ccp_alpha > 0:
+            prune(sapling, grower.settings.ccp_alpha)
+        return pack(sapling)
+
+
+def out_of_bag(
+    grove: Grove, X: Matrix, seeds: Sequence[int], sampler: Bootstrap
+) -> tuple[Array, Array]:
+    """For each row, the sum of the predictions of the trees that left it out, and their number."""
+    width = grove.shape[0] * grove.shape[1]
+    totals, counts = np.zeros((X.shape[0], width)), np.zeros(X.shape[0], np.int64)
+
+    def task(t: int) -> tuple[Array, Array]:
+        rows = np.flatnonzero(sampler.counts(seeds[t], np.random.RandomState(0)) == 0)
+        tree, values = grove.part(t, t + 1), np.zeros((len(rows), width))
+        if len(rows):
+            add_values(tree, final_states(tree, X, rows), values)
+        return rows, values
+
+    for start in range(0, grove.n_trees, _WAVE):
+        for rows, values in map_tasks(task, range(start, min(start + _WAVE, grove.n_trees))):
+            totals[rows] = totals.take(rows, axis=0) + values
+            counts[rows] += 1
+    return totals, counts

@@ -1,0 +1,110 @@
+"""From the nodes of a grown tree to its stored form."""
+
+import numpy as np
+
+from fastclf_kernels.runtime import Array, kernel
+from fastclf_kernels.trees.grower import Sapling
+from fastclf_kernels.trees.layout import (
+    FLAG_BITS,
+    IS_CATEGORICAL,
+    LEFT_IS_LEAF,
+    MISSING_GOES_LEFT,
+    RIGHT_IS_LEAF,
+    SPLIT,
+    Grove,
+    narrowest,
+    offsets,
+)
+
+
+def pack(sapling: Sapling) -> Grove:
+    grower, nodes = sapling.grower, sapling.nodes
+    goal, settings, count = grower.goal, grower.settings, nodes.count[0]
+    splits, leaf_rows = np.empty(count // 2, SPLIT), np.empty(count // 2 + 1, np.uint32)
+    inner, leaves, stack = np.empty((3, count // 2 + 2), np.int64)
+    leaf_weights = np.empty(len(leaf_rows))
+    n = _arrange(nodes.records, splits, inner, leaves, leaf_rows, leaf_weights, stack)
+    splits, inner, leaves, weights = splits[:n], inner[:n], leaves[: n + 1], leaf_weights[: n + 1]
+    masks = np.empty(0, np.uint8)
+    if nodes.subsets is not None:
+        sizes = (grower.columns["n_categories"][splits["test"] >> FLAG_BITS] + 7) // 8
+        masks = nodes.subsets[inner][np.arange(nodes.subsets.shape[1]) < sizes[:, None]]
+        splits["threshold"][sizes > 0] = offsets(sizes)[:-1][sizes > 0]
+        splits["test"][sizes > 0] |= IS_CATEGORICAL
+
+    is_derived = settings.criterion != "absolute_error" and settings.directions is None
+    grove = Grove(
+        criterion=settings.criterion if is_derived else "",
+        shape=goal.shape,
+        splits=splits,
+        roots=np.array([0, n], np.uint32),
+        masks=masks,
+        mask_starts=np.array([0, len(masks)], np.uint32),
+        n_rows=leaf_rows[: n + 1].astype(np.min_scalar_type(leaf_rows[: n + 1].max())),
+        weights=narrowest(weights / sapling.weight_scale),
+    )
+    if is_derived and goal.has_classes:
+        table = nodes.values.take(leaves, axis=0)
+        places = table.ravel().nonzero()[0]
+        owners, classes = np.divmod(places, table.shape[1])
+        return grove._replace(
+            starts=offsets(np.bincount(owners)),
+            classes=classes.astype(np.uint8 if table.shape[1] <= 256 else np.uint32),
+            amounts=narrowest(table.take(places) / sapling.weight_scale),
+        )
+    values, impurities = _values(sapling, leaves, weights)
+    grove = grove._replace(values=values, impurities=narrowest(impurities))
+    if is_derived:
+        return grove
+    return grove._replace(
+        inner=np.column_stack(_values(sapling, inner, nodes.records["weight"][inner]))
+    )
+
+
+def _values(sapling: Sapling, chosen: Array, weights: Array) -> tuple[Array, Array]:
+    """The predictions and impurities of some nodes."""
+    goal, records = sapling.grower.goal, sapling.nodes.records
+    values = sapling.nodes.values.take(chosen, axis=0)
+    if goal.has_classes:
+        values /= weights[:, None]
+    if sapling.grower.settings.directions is not None:
+        values[:, -1] = values[:, -1].clip(records["lower"][chosen], records["upper"][chosen])
+        values[:, :-1] = 1 - values[:, -1:]  # the first of two classes
+    return values / goal.scale, goal.impurity(records["cost"][chosen], weights)
+
+
+@kernel
+def _arrange(
+    records: Array,
+    splits: Array,
+    inner: Array,
+    leaves: Array,
+    n_rows: Array,
+    weights: Array,
+    stack: Array,
+) -> int:
+    """List the splits and the leaves in preorder. Returns the number of splits."""
+    at = depth = n_splits = n_leaves = 0
+    while True:
+        node = records[at]
+        if node.left:
+            flags = (
+                LEFT_IS_LEAF * (records[node.left].left == 0)
+                + MISSING_GOES_LEFT * node.missing_left
+            )
+            flags += RIGHT_IS_LEAF * (records[node.left + 1].left == 0)
+            split = splits[n_splits]
+            split.threshold, split.test = node.threshold + 0.0, node.feature << FLAG_BITS | flags
+            inner[n_splits], stack[depth] = at, n_splits
+            at, depth, n_splits = node.left + 0, depth + 1, n_splits + 1
+            continue
+        leaves[n_leaves], n_rows[n_leaves], weights[n_leaves] = (
+            at,
+            node.stop - node.start,
+            node.weight,
+        )
+        if depth == 0:
+            return n_splits
+        parent = stack[depth - 1]
+        splits[parent].jump = n_splits - parent
+        at, depth, n_leaves = records[inner[parent]].left + 1, depth - 1, n_leaves + 1

@@ -1,0 +1,111 @@
+"""Examining a feature by sorting the node's rows, and trying a split after each.
+
+That suits small nodes, nodes with many classes, and criteria that no histogram sums.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastclf_kernels.runtime import Array, compiled_methods, inline, int64, uint64
+from fastclf_kernels.trees.categories import rank_categories, record_ranks
+from fastclf_kernels.trees.extra import draw_cut
+from fastclf_kernels.trees.nodes import (
+    MISSING_LEFT,
+    MISSING_RIGHT,
+    Record,
+    gain_to_beat,
+    is_perfect,
+    offer,
+)
+from fastclf_kernels.trees.ordering import Ordering, new_ordering, put_in_order
+from fastclf_kernels.trees.space import Space, mark_constant, turn_to
+
+
+class Sweep(NamedTuple):
+    """By the number of rows on the left. The predictions are needed only under a constraint."""
+
+    gains: Array
+    weights: Array
+    lefts: Array
+    rights: Array
+
+
+@compiled_methods
+class BySweeping(NamedTuple):
+    is_random: bool | None  # None spares compiling it
+    ranking: Any
+    ordering: Ordering
+    outcomes: Sweep
+
+    def examine(
+        self,
+        features: Any,
+        targets: Any,
+        space: Space,
+        node: Record,
+        rows: Array,
+        batch: Array,
+        is_last: bool,
+        subset: Array | None,
+    ) -> None:
+        search, columns, pool, (_, rotated, values) = space
+        n, ordered, positions = len(rows), self.ordering.values, self.ordering.positions
+        gains, weights, lefts, rights = self.outcomes
+        for j in batch:
+            if is_perfect(search, node):
+                return
+            turn_to(search, columns, j)
+            features.read(j, rows, values)
+            n_ranks, n_missing = (
+                rank_categories(self.ranking, targets, space, node, values[:n], subset),
+                0,
+            )
+            for i in range(n):
+                if values[i] != values[i]:
+                    values[i], n_missing = np.inf, n_missing + 1
+            put_in_order(self.ordering, values, n)
+            if ordered[0] == ordered[n - 1]:
+                mark_constant(columns[j], node)
+                continue
+
+            search.varies, search.variant = True, MISSING_RIGHT * (n_missing > 0)
+            cut = _only_cut(self.is_random, search, node, ordered[: n - n_missing], n_missing)
+            while True:
+                shift = n_missing * (search.variant == MISSING_LEFT)
+                for i in range(n if shift else 0):
+                    rotated[i] = positions[i - shift + n * (i < shift)]
+                targets.sweep(
+                    rotated[:n] if shift else positions[:n], self.outcomes, pool.lanes, search, node
+                )
+                bar, fewest = gain_to_beat(search, node), int64(search.min_rows)
+                for count in range(uint64(max(fewest, shift + 1)), uint64(n - fewest + 1)):
+                    at = count - uint64(shift)
+                    low, high = ordered[at - uint64(1)], ordered[at]
+                    if (gains[count] > bar) & (low < high) & (not cut < low) & (not cut >= high):
+                        if offer(
+                            search, node, gains[count], weights[count], lefts[count], rights[count]
+                        ):
+                            node.threshold, bar = (
+                                features.decode(j, low) if cut != cut else cut,
+                                node.gain,
+                            )
+                            record_ranks(self.ranking, space, node, n_ranks, subset)
+                if search.variant != MISSING_RIGHT or cut == cut:
+                    break
+                search.variant = MISSING_LEFT
+
+
+@inline
+def _only_cut(
+    is_random: bool | None, search: Record, node: Record, present: Array, n_missing: int
+) -> float:
+    """The one threshold to try, or NaN to try all."""
+    if is_random is None:
+        return np.nan
+    return draw_cut(search, node, present[0], present[-1], n_missing > 0)
+
+
+def by_sweeping(n_rows: int, ranking: Any, is_random: bool, is_small: bool) -> BySweeping:
+    sweep = Sweep(*np.zeros((4, n_rows + 1)))
+    return BySweeping(is_random or None, ranking, new_ordering(n_rows, is_small), sweep)

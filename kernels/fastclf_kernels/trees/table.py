@@ -1,0 +1,146 @@
+"""One stored tree spelt out, with a row for every node in preorder."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.special import entr, kl_div
+
+from fastclf_kernels.runtime import Array, kernel, map_tasks
+from fastclf_kernels.runtime.arrays import unit_scale
+from fastclf_kernels.trees.layout import FLAG_BITS, LEFT_IS_LEAF, Grove, joined, narrowest, offsets
+
+
+class Shape(NamedTuple):
+    """A split's left child is the next node."""
+
+    rights: Array  # by node; -1 for a leaf
+    depths: Array
+    inner: Array  # the nodes that split
+    leaves: Array
+
+
+class Table(NamedTuple):
+    shape: Shape
+    weights: Array
+    values: Array  # by node, output and class
+    impurities: Array
+    gains: Array  # by split, in any one unit
+
+
+def shape_of(tree: Grove) -> Shape:
+    n_splits = len(tree.splits)
+    rights, depths = np.full(2 * n_splits + 1, -1), np.zeros(2 * n_splits + 1, np.int64)
+    shape = Shape(rights, depths, np.empty(n_splits, np.int64), np.empty(n_splits + 1, np.int64))
+    _unfold(tree.splits, shape, np.zeros(len(rights), bool))
+    return shape
+
+
+@kernel
+def _unfold(splits: Array, shape: Shape, is_leaf: Array) -> None:
+    n_splits = 0
+    for node in range(len(is_leaf)):
+        if is_leaf[node] or len(splits) == 0:
+            shape.leaves[node - n_splits] = node
+            continue
+        split = splits[n_splits]
+        right = shape.rights[node] = node + 2 * split.jump
+        is_leaf[node + 1], is_leaf[right] = split.test & LEFT_IS_LEAF, split.test & 2 * LEFT_IS_LEAF
+        shape.depths[node + 1] = shape.depths[right] = shape.depths[node] + 1
+        shape.inner[n_splits], n_splits = node, n_splits + 1
+
+
+def subtree_sums(shape: Shape, of_leaves: Array, of_splits: Array | float = 0.0) -> Array:
+    sums = np.empty((len(shape.rights), *of_leaves.shape[1:]))
+    sums[shape.leaves], sums[shape.inner] = of_leaves, of_splits
+    _add_up(shape, sums.reshape(len(sums), -1))
+    return sums
+
+
+@kernel
+def _add_up(shape: Shape, sums: Array) -> None:
+    for node in shape.inner[::-1]:
+        for k in range(sums.shape[1]):
+            sums[node, k] += sums[node + 1, k] + sums[shape.rights[node], k]
+
+
+@np.errstate(over="ignore", invalid="ignore")  # the variance of huge targets is infinite
+def table_of(tree: Grove) -> Table:
+    shape = shape_of(tree)
+    weights, width = subtree_sums(shape, tree.weights), tree.shape[0] * tree.shape[1]
+    parents, sides = shape.inner, (shape.inner + 1, shape.rights[shape.inner])
+    shares = weights / weights[0]
+    if tree.lists_classes:
+        listed = sp.csr_array((tree.amounts, tree.classes, tree.starts), (len(tree.weights), width))
+        values = subtree_sums(shape, listed.toarray()) / weights[:, None]
+        terms = values * (1 - values) if tree.criterion == "gini" else entr(values) / np.log(2)
+        impurities = np.einsum("ij->i", terms) / tree.shape[0]
+    elif not tree.criterion:
+        values, impurities = np.empty((len(weights), width)), np.empty(len(weights))
+        values[shape.leaves], impurities[shape.leaves] = tree.values, tree.impurities
+        values[parents], impurities[parents] = tree.inner[:, :-1], tree.inner[:, -1]
+    else:
+        unit = unit_scale(abs(tree.values).max())
+        scaled = tree.values * unit
+        means = subtree_sums(shape, shares[shape.leaves, None] * scaled) / shares[:, None]
+        means[shape.leaves], values = scaled, means
+        divergence = kl_div if tree.criterion == "poisson" else lambda a, b: (a - b) ** 2
+        gains = sum(
+            shares[side] * divergence(means[side], means[parents]).mean(1) for side in sides
+        )
+        in_units = gains / unit / (1 if tree.criterion == "poisson" else unit)
+        impurities = subtree_sums(shape, shares[shape.leaves] * tree.impurities, in_units) / shares
+        values = (means / unit).reshape(-1, *tree.shape)
+        return Table(shape, weights, values, impurities, np.asarray(gains))
+    costs = shares * impurities
+    gains = costs[parents] - costs[sides[0]] - costs[sides[1]]
+    return Table(shape, weights, values.reshape(-1, *tree.shape), impurities, gains.clip(0))
+
+
+def importances(grove: Grove, n_features: int) -> Array:
+    """Each feature's share of a tree's gain, averaged over the trees that gain anything."""
+
+    def shares(t: int) -> Array:
+        gains = table_of(grove.part(t, t + 1)).gains
+        return np.asarray(gains / (gains.sum() or 1.0))
+
+    by_split = np.concatenate(map_tasks(shares, range(grove.n_trees)))
+    totals = np.bincount(grove.splits["test"] >> FLAG_BITS, by_split, n_features)
+    return np.asarray(totals / (totals.sum() or 1.0))
+
+
+def merged(groves: list[Grove]) -> Grove:
+    """The trees of any groves of one shape. If their criteria differ, all is spelt out."""
+    if len({grove.criterion for grove in groves}) == 1:
+        return joined(groves)
+    trees = [grove.part(t, t + 1) for grove in groves for t in range(grove.n_trees)]
+    return joined([_spelt_out(tree) for tree in trees])
+
+
+def _spelt_out(tree: Grove) -> Grove:
+    (_, _, inner, leaves), _, values, impurities, _ = table_of(tree)
+    values = values.reshape(len(values), -1)
+    return Grove(
+        "",
+        *tree[1:8],
+        values=values[leaves],
+        impurities=narrowest(impurities[leaves]),
+        inner=np.column_stack([values[inner], impurities[inner]]),
+    )
+
+
+def paths(tree: Grove, leaves: Array) -> tuple[Array, Array]:
+    """The CSR indices and offsets of the nodes on the way to each of some leaves."""
+    shape = shape_of(tree)
+    starts = offsets(shape.depths[leaves] + 1).astype(np.int64)
+    nodes = np.empty(starts[-1], np.int64)
+    _trace(shape.rights, leaves, starts, nodes)
+    return nodes, starts
+
+
+@kernel
+def _trace(rights: Array, leaves: Array, starts: Array, nodes: Array) -> None:
+    for i in range(len(leaves)):
+        node = 0
+        for at in range(starts[i], starts[i + 1]):
+            nodes[at], node = node, rights[node] if leaves[i] >= rights[node] else node + 1
