@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+import joblib
 import numpy as np
 
 from . import datasets
@@ -40,7 +41,9 @@ class Workload:
 
 
 def score(data: Split, result: Any) -> float:
-    """The accuracy of predictions, or the value of a metric."""
+    """The accuracy or R² of predictions, or the value of a metric."""
+    if np.ndim(result) and data.y_test.dtype.kind == "f":
+        return float(1 - np.mean((result - data.y_test) ** 2) / data.y_test.var())
     return float(np.mean(result == data.y_test) if np.ndim(result) else result)
 
 
@@ -88,6 +91,21 @@ def _solver(name: str, **params: Any) -> dict[str, Contender]:
     return {name: contender, f"{name}, serial BLAS": with_serial_blas(contender)}
 
 
+def _forest(title: str, load: Callable[[], Split], kind: str, **params: Any) -> Workload:
+    ours, theirs, intel = (model(f"{lib}.ensemble.{kind}", n_jobs=-1, **params) for lib in _LIBRARIES)
+    return Workload(title, load, ours, theirs, {"sklearnex": intel})
+
+
+def _tree(title: str, load: Callable[[], Split], kind: str) -> Workload:
+    ours, theirs = (model(f"{library}.tree.{kind}") for library in _LIBRARIES[:2])
+    peers = {"Snap ML": model(f"snapml.{kind}", n_jobs=joblib.cpu_count())}
+    return Workload(title, load, ours, theirs, peers)
+
+
+def _generated(make: Callable[..., datasets.Data], *shape: int) -> Callable[[], Split]:
+    return _rows(functools.partial(make, 60_000, *shape), 50_000, 10_000)
+
+
 def _metric(name: str, load: Callable[[], Split], rapidstats: Contender) -> Workload:
     ours, theirs = (metric(f"{library}.metrics.{name}") for library in _LIBRARIES[:2])
     return Workload(f"`{name}`, 10M", load, ours, theirs, {"rapidstats": rapidstats})
@@ -101,6 +119,10 @@ def _transform(name: str, n_features: int) -> Workload:
 _LIBRARIES = "fastclf", "sklearn", "sklearnex"
 _LOGISTIC = "linear_model.LogisticRegression"
 _KNN = "neighbors.KNeighborsClassifier"
+_FOREST, _REGRESSION_FOREST = "RandomForestClassifier", "RandomForestRegressor"
+_FLIGHTS_100K = _rows(datasets.flights, 100_000, 30_000)
+_FASHION_20K = _rows(datasets.fashion_mnist, 20_000, 5000)
+_DIAMONDS = _rows(datasets.diamonds, 44_000, 9000)
 _KS, _CS = {"n_neighbors": range(1, 31)}, {"C": np.logspace(-4, 4, 10)}
 _NEWTON = {"solver": "newton-cholesky", "max_iter": 1000}
 _FAISS = {"faiss flat": faiss_flat}
@@ -136,7 +158,7 @@ WORKLOADS = {
         "flights 260k / 60k", _rows(datasets.flights, 260_000, 60_000), _solver("newton-cholesky")
     ),
     "logistic_fashion": _logistic(
-        "Fashion-MNIST 20k / 5k", _rows(datasets.fashion_mnist, 20_000, 5000), _solver("newton-cg")
+        "Fashion-MNIST 20k / 5k", _FASHION_20K, _solver("newton-cg")
     ),
     "logistic_imdb": _logistic(
         "IMDb TF-IDF 20k / 5k",
@@ -180,6 +202,26 @@ WORKLOADS = {
         *(leave_one_out(lib, f"{lib}.{_KNN}") for lib in _LIBRARIES[:2]),
         {"2 workers": leave_one_out("sklearn", f"sklearn.{_KNN}", n_jobs=-1)},
     ),
+    "tree": _tree("Tree, flights 260k / 60k", _rows(datasets.flights, 260_000, 60_000), "DecisionTreeClassifier"),
+    "tree_regression": _tree("Regression tree, synthetic 50k x 20 / 10k", _generated(datasets.synthetic_numbers, 20), "DecisionTreeRegressor"),
+    "forest_flights": _forest("Forest, flights 100k / 30k", _FLIGHTS_100K, _FOREST),
+    "forest_fashion": _forest("Forest, Fashion-MNIST 20k / 5k", _FASHION_20K, _FOREST),
+    "forest_one_row": Workload(
+        "Forest, Adult, one-row `predict`",
+        _rows(datasets.adult_onehot, 30_000, 1),
+        *(fitted_model(f"{lib}.ensemble.{_FOREST}", n_jobs=-1) for lib in _LIBRARIES[:2]),
+        {
+            "sklearnex": fitted_model(f"sklearnex.ensemble.{_FOREST}", n_jobs=-1),
+            "one thread": fitted_model(f"sklearn.ensemble.{_FOREST}"),
+        },
+    ),
+    "forest_continuous": _forest("Forest, synthetic 50k x 20 / 10k", _generated(datasets.synthetic, 20), _FOREST),
+    "forest_entropy": _forest("Forest, entropy, flights 100k / 30k", _FLIGHTS_100K, _FOREST, criterion="entropy"),
+    "forest_classes": _forest("Forest, 100 classes, synthetic 50k x 20 / 10k, 30 trees", _generated(datasets.synthetic_classes, 20, 100), _FOREST, n_estimators=30),
+    "forest_diamonds": _forest("Regression forest, diamonds 44k / 9k", _DIAMONDS, _REGRESSION_FOREST),
+    "forest_regression": _forest("Regression forest, synthetic 50k x 20 / 10k, 20 trees", _generated(datasets.synthetic_numbers, 20), _REGRESSION_FOREST, n_estimators=20),
+    "forest_imdb": _forest("Forest, IMDb TF-IDF 20k / 5k, 30 trees", _rows(datasets.imdb_tfidf, 20_000, 5000), _FOREST, n_estimators=30),
+    "extra_trees": _forest("Extra trees, flights 100k / 30k", _FLIGHTS_100K, "ExtraTreesClassifier"),
     "standard_scaler": _transform("StandardScaler", 50),
     "min_max_scaler": _transform("MinMaxScaler", 50),
     "polynomial": _transform("PolynomialFeatures", 10),
@@ -194,5 +236,7 @@ WORKLOADS = {
 STARTUP_MODELS = {
     "knn": ("neighbors", "KNeighborsClassifier()", "KNeighborsClassifier()"),
     "stump": ("tree", "DecisionStumpClassifier()", "DecisionTreeClassifier(max_depth=1)"),
+    "tree": ("tree", *2 * ["DecisionTreeClassifier()"]),
+    "forest": ("ensemble", *2 * ["RandomForestClassifier()"]),
     "logistic": ("linear_model", *2 * ["LogisticRegression(max_iter=1000)"]),
 }

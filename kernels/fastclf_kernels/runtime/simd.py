@@ -294,16 +294,17 @@ def lanes_not_above(_: Any, a: Any, b: Any) -> Any:
 
 
 @_instruction
-def nonzero_bits(_: Any, array: Any, at: Any) -> Any:
-    """A bit for each of 64 consecutive integers that is not 0."""
+def unequal_bits(_: Any, array: Any, at: Any, value: Any) -> Any:
+    """A bit for each of 64 consecutive integers that differs from a value."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         words = ir.VectorType(context.get_value_type(array.dtype), 64)
-        pointer = _pointer(context, builder, array, *args, args[1].type(64))
+        pointer = _pointer(context, builder, array, *args[:2], args[1].type(64))
         row = builder.load(builder.bitcast(pointer, words.as_pointer()), align=1)
-        return builder.bitcast(builder.icmp_signed("!=", row, words(None)), ir.IntType(64))
+        others = pick_lanes(builder, one_lane(builder, args[2]), [0] * 64)
+        return builder.bitcast(builder.icmp_signed("!=", row, others), ir.IntType(64))
 
-    return types.int64(array, types.intp), emit
+    return types.int64(array, types.intp, array.dtype), emit
 
 
 @_instruction

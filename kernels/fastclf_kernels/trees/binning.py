@@ -26,7 +26,7 @@ class Bins(NamedTuple):
     any_mixed: Array
 
 
-def bin_features(X: Array, categories: Mapping[int, int]) -> tuple[Bins, Array]:
+def bin_features(X: Array, categories: Mapping[int, int]) -> tuple[Bins, Array, Array]:
     """The bins, and the codes by feature and by row. `categories` counts those of some columns."""
     n_rows, n_features = X.shape
     is_whole = n_rows <= _SAMPLE_ROWS
@@ -45,8 +45,8 @@ def bin_features(X: Array, categories: Mapping[int, int]) -> tuple[Bins, Array]:
     map_spans(choose, n_features, 8.0 * len(sample))
     for j, count in categories.items():
         counts[j], edges[j], edges[j, :count] = count, np.nan, np.arange(count)
-    codes, is_mixed = np.empty((2, n_features, n_rows), np.uint8), np.zeros(edges.shape, bool)
-    by_feature, by_row = codes[0], codes[1].reshape(X.shape)
+    by_feature, by_row = np.empty(X.shape[::-1], np.uint8), np.empty(X.shape, np.uint8)
+    is_mixed = np.zeros(edges.shape, bool)
     map_spans(
         lambda start, stop: _encode(
             X, start, stop, counts, edges, is_mixed, by_feature, by_row, np.empty(_FAN)
@@ -55,7 +55,7 @@ def bin_features(X: Array, categories: Mapping[int, int]) -> tuple[Bins, Array]:
         4.0 * n_features,
         _TILE_ROWS,
     )
-    return Bins(counts, edges, is_mixed, is_mixed.any(axis=1)), codes.reshape(-1)
+    return Bins(counts, edges, is_mixed, is_mixed.any(axis=1)), by_feature, by_row
 
 
 @kernel
@@ -66,7 +66,9 @@ def _choose_edges(columns: Array, is_whole: bool, edges: Array, counts: Array) -
         for i in range(len(values)):
             n_present += values[i] == values[i]
             n_distinct += values[i] > values[uint64(max(i - 1, 0))]
-        n_free = N_CODES - (n_present < len(values)) if is_whole else N_CODES - 2
+        # The last code is for missing values, unless there are none and no bin need be mixed.
+        is_exact = n_present == len(values) and n_distinct < N_CODES
+        n_free = N_CODES - (not is_exact) if is_whole else N_CODES - 2
         count = start = 0
         while start < n_present:
             quota = 1 if n_distinct < n_free else (n_present - start) // (n_free - count)

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastclf_kernels.runtime import Array, compiled_methods, inline, simd, uint64
+from fastclf_kernels.runtime import Array, compiled_methods, inline, int64, simd, uint64
 from fastclf_kernels.trees.categories import rank_categories, record_ranks
 from fastclf_kernels.trees.ladder import LANES, offer_sums
 from fastclf_kernels.trees.nodes import (
@@ -21,7 +21,7 @@ from fastclf_kernels.trees.space import Space, mark_constant, turn_to
 @compiled_methods
 class AtRandom(NamedTuple):
     ranking: Any
-    sides: Array  # positions: those on the left from the front, and the others from the back
+    sides: Array  # the positions on the left, and those on the right
 
     def examine(
         self,
@@ -48,14 +48,15 @@ class AtRandom(NamedTuple):
                 continue
             search.varies, cut = True, draw_cut(search, node, low, high, has_missing)
 
-            front, back, missing_left = uint64(0), uint64(n - 1), search.variant == MISSING_LEFT
+            for i in range(len(values) if search.variant == MISSING_LEFT else 0):
+                values[i] = low if values[i] != values[i] else values[i]
+            n_left = uint64(0)
             for i in range(len(values)):
-                is_left = (values[i] <= cut) | (missing_left & (values[i] != values[i]))
-                self.sides[front] = self.sides[back] = positions[i]
-                front, back = front + uint64(is_left), back - uint64(not is_left)
+                self.sides[0, n_left] = self.sides[1, uint64(i) - n_left] = positions[i]
+                n_left += uint64(values[i] <= cut)
             # Sum one side: that without the unlisted zeros, or else the smaller.
-            sums_right = cut >= 0 if len(values) < n else 2 * front > n
-            side = self.sides[back + uint64(1) : n] if sums_right else self.sides[:front]
+            sums_right = cut >= 0 if len(values) < n else 2 * n_left > n
+            side = self.sides[int64(sums_right)][: len(values) - int64(n_left) if sums_right else int64(n_left)]
             if min(len(side), n - len(side)) < search.min_rows:
                 continue
             for lane in range(0, width, LANES):

@@ -11,10 +11,11 @@ from fastclf_kernels.runtime import Array, Matrix, compiled_methods, inline, int
 from fastclf_kernels.runtime.arrays import CACHE_LINE, Csr, as_csr, transposed
 from fastclf_kernels.trees.binning import Bins, bin_features, bin_of
 from fastclf_kernels.trees.ladder import BATCH, LANES, STRIDE, Pool
-from fastclf_kernels.trees.nodes import Record
+from fastclf_kernels.trees.nodes import DENSE_DRAWS, N_CODES, Record
 
 _SIGN_EDGES = np.array([-5e-324, 0.0, np.inf, np.nan])
 _ZERO = 1
+_AHEAD = 24  # rows
 
 
 class Entries(NamedTuple):
@@ -23,6 +24,7 @@ class Entries(NamedTuple):
     cursors: Array  # where the next row of each bin goes, or -1 if that bin is not wanted
     positions: Array
     values: Array
+    codes: Array  # by position, for dividing rows
 
 
 @inline
@@ -33,14 +35,38 @@ def file_entry(entries: Entries, code: int, position: int, value: float) -> None
 
 
 @compiled_methods
-class PlainFeatures(NamedTuple):
-    """A copy of dense data by column, for searches that use no histogram."""
+class TwoWays(NamedTuple):
+    """A matrix, flat by feature and flat by row. By row, a small node stays in the cache."""
 
-    columns: Array
+    by_feature: Array
+    by_row: Array
+    n_rows: int
+    n_features: int
+    few_rows: int
+
+    def locate(self, j: int, rows: Array) -> tuple[Array, int]:
+        """Where a feature starts, and how far apart its rows are."""
+        if len(rows) <= self.few_rows:
+            return self.by_row[uint64(j) :], uint64(self.n_features)
+        return self.by_feature[uint64(j * self.n_rows) :], uint64(1)
+
+
+def _two_ways(by_feature: Array, by_row: Array, n_drawn: int) -> TwoWays:
+    n_rows, n_features = by_row.shape
+    # Below this, reading by row touches fewer cache lines, counting some reuse by the children.
+    few_rows = 2 * n_drawn * n_rows // (n_features + CACHE_LINE // by_row.itemsize)
+    return TwoWays(by_feature.ravel(), by_row.ravel(), n_rows, n_features, few_rows)
+
+
+@compiled_methods
+class PlainFeatures(NamedTuple):
+    """Dense data, for searches that use no histogram."""
+
+    X: TwoWays
     positions: Array  # 0, 1, 2...
 
     def batch_size(self) -> int:
-        return BATCH
+        return DENSE_DRAWS
 
     def prepare(self, batch: Array, rows: Array) -> int:
         """Get ready to read some features. Returns how many are left in `batch` that may vary."""
@@ -48,9 +74,9 @@ class PlainFeatures(NamedTuple):
 
     def read(self, j: int, rows: Array, values: Array) -> None:
         """The values by position."""
-        column = self.columns[j]
+        column, stride = self.X.locate(j, rows)
         for i in range(len(rows)):
-            values[i] = column[uint64(rows[i])]
+            values[i] = column[uint64(rows[i]) * stride]
 
     def decode(self, j: int, key: float) -> float:
         """The value for which `read` gave this."""
@@ -70,19 +96,11 @@ class PlainFeatures(NamedTuple):
 @compiled_methods
 class BinnedFeatures(NamedTuple):
     bins: Bins
-    codes: Array  # by feature, and then again by row, which keeps a small node in the cache
-    few_rows: int
+    codes: TwoWays
     X: Array
 
-    def locate(self, j: int, rows: Array) -> tuple[Array, int]:
-        """Where a feature's codes start, and how far apart they are."""
-        n_rows, n_features = self.X.shape
-        if len(rows) <= self.few_rows:
-            return self.codes[uint64(self.X.size + j) :], uint64(n_features)
-        return self.codes[uint64(j * n_rows) :], uint64(1)
-
     def batch_size(self) -> int:
-        return BATCH
+        return DENSE_DRAWS
 
     def prepare(self, batch: Array, rows: Array) -> int:
         return len(batch)
@@ -90,12 +108,15 @@ class BinnedFeatures(NamedTuple):
     def tally(self, batch: Array, rows: Array, targets: Any, pool: Pool, search: Record) -> None:
         """Fill a histogram for each of up to BATCH features."""
         width, last = search.width, len(batch) - 1
-        (a, stride), (b, _) = self.locate(batch[0], rows), self.locate(batch[min(1, last)], rows)
-        (c, _), (d, _) = self.locate(batch[min(2, last)], rows), self.locate(batch[last], rows)
+        (a, stride), (b, _) = self.codes.locate(batch[0], rows), self.codes.locate(batch[min(1, last)], rows)
+        (c, _), (d, _) = self.codes.locate(batch[min(2, last)], rows), self.codes.locate(batch[last], rows)
         for output in range(search.n_outputs):
             for i in range(len(rows)):
                 at, term = uint64(rows[i]) * stride, targets.contribution(output, i)
                 codes = a[at], b[at], c[at], d[at]
+                ahead = int64(rows[uint64(min(i + _AHEAD, len(rows) - 1))]) * int64(stride)
+                for column in (a, b, c, d):
+                    simd.prefetch(column, ahead)
                 for k in range(BATCH):
                     if k <= last:
                         targets.deposit(pool.cells, (k * STRIDE + codes[k]) * width, term)
@@ -103,7 +124,7 @@ class BinnedFeatures(NamedTuple):
 
     def collect(self, j: int, rows: Array, entries: Entries, spare: Array) -> None:
         """File the rows that are in the wanted bins of feature `j`."""
-        (codes, stride), count = self.locate(j, rows), uint64(0)
+        (codes, stride), count = self.codes.locate(j, rows), uint64(0)
         for i in range(len(rows)):
             spare[count] = i
             count += uint64(entries.cursors[codes[uint64(rows[i]) * stride]] >= 0)
@@ -113,7 +134,7 @@ class BinnedFeatures(NamedTuple):
 
     def read(self, j: int, rows: Array, values: Array) -> None:
         """The values, or just their codes if those order them as well."""
-        codes, stride = self.locate(j, rows)
+        codes, stride = self.codes.locate(j, rows)
         edges, is_mixed = self.bins.edges[j], self.bins.is_mixed[j]
         if self.bins.any_mixed[j]:
             for i in range(len(rows)):
@@ -134,38 +155,31 @@ class BinnedFeatures(NamedTuple):
 
     def divide(self, node: Record, rows: Array, entries: Entries) -> tuple[int, float, float]:
         """Only rows in the two bins nearest the threshold need their values read."""
-        j, cut, (_, spare, nearest) = node.feature, node.threshold, entries
-        codes, stride = self.locate(j, rows)
-        edges, is_mixed = self.bins.edges[j], self.bins.is_mixed[j]
-        last, missing = bin_of(edges, cut), self.bins.counts[j]
-        also_left, following, n_nearest = missing if node.missing_left else -1, missing, 0
-        near, beyond = last + (not is_mixed[last]), missing
+        j, cut, n, (_, spare, _, own) = node.feature, node.threshold, len(rows), entries
+        codes, stride = self.codes.locate(j, rows)
+        edges, is_mixed, missing = self.bins.edges[j], self.bins.is_mixed[j], self.bins.counts[j]
+        last, gap = np.uint8(bin_of(edges, cut)), np.uint8(N_CODES - 1)
+        for i in range(n):
+            own[i] = codes[uint64(rows[i]) * stride]
+        has_missing_left = node.missing_left & (missing < N_CODES)
+        for i in range(n):
+            gap = np.minimum(gap, np.uint8(own[i] - last - 1))
+            own[i] *= not (has_missing_left & (own[i] == np.uint8(missing)))
+        following = int64(last) + 1 + gap  # the next bin with rows, if it is not past the last
         below, above = -np.inf if is_mixed[last] else cut, np.inf
-        n_left, n_right = uint64(0), uint64(0)
-        for i in range(len(rows)):
-            row = rows[i]
-            code = int64(codes[uint64(row) * stride])
-            is_left = (code <= last) | (code == also_left)
-            if uint64(code - near) < uint64(beyond - near):
-                if code == last:
-                    value = self.X[uint64(row), uint64(j)]
-                    is_left = value <= cut
-                    below, above = (
-                        max(below, value if is_left else below),
-                        min(above, above if is_left else value),
-                    )
-                else:
-                    n_nearest *= code == following
-                    following, beyond, nearest[n_nearest] = code, code + is_mixed[code], row
-                    n_nearest += 1
-            rows[n_left] = spare[n_right] = row
-            n_left, n_right = n_left + uint64(is_left), n_right + uint64(not is_left)
-        _append(rows[n_left:], spare)
-        for i in range(n_nearest if above == np.inf else 0):
-            above = min(
-                above, self.X[int64(nearest[i]), j] if is_mixed[following] else edges[following]
-            )
-        return int64(n_left), below, above
+        for code in (int64(last), following):
+            if code < missing and is_mixed[code] and above == np.inf:
+                for first in range(0, n, 64):
+                    bits = ~simd.unequal_bits(own, first, code) & (2 << min(n - first, 64) - 1) - 1
+                    while bits:
+                        i, bits = uint64(first + simd.lowest_bit(bits)), bits & bits - 1
+                        value = self.X[uint64(rows[i]), uint64(j)]
+                        own[i] = last + (value > cut)
+                        below = max(below, value if value <= cut else below)
+                        above = min(above, value if value > cut else above)
+        if following < missing and not is_mixed[following]:
+            above = min(above, edges[following])
+        return _divide_rows(rows, own, last, spare), below, above
 
 
 @compiled_methods
@@ -270,14 +284,11 @@ Features: TypeAlias = PlainFeatures | BinnedFeatures | SparseFeatures
 def divide_values(
     rows: Array, entries: Entries, cut: float, missing_left: bool
 ) -> tuple[int, float, float]:
-    """Move the rows whose values go left to the front. Both sides keep their order."""
-    _, spare, values = entries
-    n_left, n_right = uint64(0), uint64(0)
+    """Apply a threshold to the values by position."""
+    _, spare, values, sides = entries
     for i in range(len(rows)):
-        is_left = (values[i] <= cut) | (missing_left & (values[i] != values[i]))
-        rows[n_left] = spare[n_right] = rows[i]
-        n_left, n_right = n_left + uint64(is_left), n_right + uint64(not is_left)
-    _append(rows[n_left:], spare)
+        sides[i] = not (values[i] <= cut) | (missing_left & (values[i] != values[i]))
+    n_left = _divide_rows(rows, sides, np.uint8(0), spare)
     below, above = simd.spread(-np.inf, 1, LANES), simd.spread(np.inf, 1, LANES)
     simd.store(values, len(rows), simd.spread(np.nan, 1, LANES))
     for i in range(0, len(rows), LANES):
@@ -288,9 +299,17 @@ def divide_values(
 
 
 @inline
-def _append(rows: Array, spare: Array) -> None:
+def _divide_rows(rows: Array, codes: Array, last: Any, spare: Array) -> int:
+    """Move the rows whose codes reach `last` to the front. Both sides keep their order."""
+    n_left = uint64(0)
     for i in range(len(rows)):
-        rows[i] = spare[i]
+        row, is_left = rows[i], codes[i] <= last
+        rows[n_left] = spare[uint64(i) - n_left] = row
+        n_left += uint64(is_left)
+    rights = rows[n_left:]
+    for i in range(len(rights)):
+        rights[i] = spare[i]
+    return int64(n_left)
 
 
 @inline
@@ -303,10 +322,9 @@ def features_of(
 ) -> Features:
     if not sp.issparse(X):
         if is_binned:
-            # Reading by row touches fewer cache lines below this, counting some reuse.
-            few_rows = 2 * n_drawn * len(X) // (X.shape[1] + CACHE_LINE)
-            return BinnedFeatures(*bin_features(X, categories), few_rows, X)
-        return PlainFeatures(by_row(X.T), np.arange(len(X), dtype=np.int32))
+            bins, *codes = bin_features(X, categories)
+            return BinnedFeatures(bins, _two_ways(codes[0], codes[1], n_drawn), X)
+        return PlainFeatures(_two_ways(by_row(X.T), X, n_drawn), np.arange(len(X), dtype=np.int32))
     columns, n_features = transposed(X), X.shape[1]
     rows = X if columns.nnz == X.nnz else transposed(columns)  # with no entry repeated
     edges, is_mixed = (np.tile(row, (n_features, 1)) for row in (_SIGN_EDGES, _SIGN_EDGES != 0))
@@ -323,6 +341,6 @@ def for_one_thread(features: Features) -> Features:
 
 def _sparse_features(bins: Bins, rows: Csr, columns: Csr) -> SparseFeatures:
     starts, cursors = np.empty((2, rows.n_columns), np.int64)
-    listed = Entries(cursors, np.empty(len(rows.data) + 1, np.int32), np.empty(len(rows.data) + 1))
+    listed = Entries(cursors, np.empty(len(rows.data) + 1, np.int32), np.empty(len(rows.data) + 1), np.empty(0, np.uint8))
     marks, is_wanted = np.zeros(columns.n_columns + 1, np.int64), np.zeros(rows.n_columns, bool)
     return SparseFeatures(bins, rows, columns, marks, starts, listed, is_wanted, starts[:1].copy())

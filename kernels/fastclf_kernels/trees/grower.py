@@ -17,6 +17,7 @@ from fastclf_kernels.trees.growth import Frontier, Limits, Tools, grow
 from fastclf_kernels.trees.histograms import by_histogram
 from fastclf_kernels.trees.ladder import BATCH
 from fastclf_kernels.trees.nodes import NODE, SUBSET_BYTES, TIE, Nodes
+from fastclf_kernels.trees.pairs import new_pairs
 from fastclf_kernels.trees.problem import Goal, Problem, Settings
 from fastclf_kernels.trees.space import COLUMN, new_space
 from fastclf_kernels.trees.sweeps import by_sweeping
@@ -91,13 +92,13 @@ class Grower:
         if self._is_swept:
             method: Any = by_sweeping(n_rows, ranking, is_random, n_rows <= _SMALL_ROWS)
         elif is_random:
-            method = AtRandom(ranking, np.empty(n_rows, np.int32))
+            method = AtRandom(ranking, np.empty((2, n_rows), np.int32))
         else:
             is_sparse = sp.issparse(self.problem.X)
-            sweeping = None if is_sparse else by_sweeping(n_rows, None, False, False)
+            sweeping = None if is_sparse else by_sweeping(n_rows, None, False, False, new_pairs())
             method = by_histogram(n_rows, ranking, sweeping)
         space = new_space(n_rows, width, self.columns)
-        draws = np.tile(np.arange(len(self.columns)), (3, 1))
+        draws = np.tile(np.arange(len(self.columns), dtype=np.int32), (3, 1))
         fresh, ranked = np.empty((2, self._capacity + 1), np.int64)
         frontier = Frontier(fresh, ranked, np.zeros(2, np.int64))
         return Tools(for_one_thread(self.features), targets, method, space, draws, frontier)
@@ -112,7 +113,7 @@ class Sapling:
         total = float(weights.sum())
         self.weight_scale = 1.0 if 1 <= total <= 2.0**53 else float(unit_scale(total))
         self._weights, self.total = weights * self.weight_scale, total * self.weight_scale
-        self._rows = np.flatnonzero(self._weights > 0).astype(np.int32)
+        self._rows = np.arange(len(weights), dtype=np.int32).compress(self._weights > 0)
         self._limits = Limits(
             max_depth=settings.max_depth,
             min_split_rows=max(settings.min_split_rows, 2 * settings.min_leaf_rows),

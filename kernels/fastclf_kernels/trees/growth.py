@@ -95,6 +95,8 @@ def _search(tools: Tools, limits: Limits, node: Record, rows: Array, nodes: Node
         return
 
     search.n_rows, search.varies, search.top, search.n_stashed = len(rows), False, 1, 0
+    for lane in range(search.width):
+        space.pool.sums[lane] = 0.0  # step 0
     order, swapped, batch = draws[0], draws[1], draws[2]
     subset, n_drawn, goal = _subset(nodes.subsets, at), 0, limits.max_features
     while n_drawn < goal and not is_perfect(search, node):

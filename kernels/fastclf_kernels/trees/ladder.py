@@ -53,7 +53,7 @@ def climb(pool: Pool, width: int, histogram: int, n_bins: int, base: int) -> int
     """Empty a histogram into the steps that follow `base`. Returns where they stop."""
     origin, stop, count = histogram * STRIDE, base + 1, pool.counts[base]
     for first in range(0, n_bins, 64):
-        bits = simd.nonzero_bits(pool.tallies, origin + first)
+        bits = simd.unequal_bits(pool.tallies, origin + first, 0)
         while bits:
             code = first + simd.lowest_bit(bits)
             count += pool.tallies[uint64(origin + code)]

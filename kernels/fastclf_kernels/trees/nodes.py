@@ -10,6 +10,7 @@ Record: TypeAlias = Any
 """One element of a structured array. Compiled code passes it by address."""
 
 N_CODES = 256
+DENSE_DRAWS = 16  # features that a node draws at a time
 SUBSET_BYTES = N_CODES // 8
 TIE = 2.0**-44  # gains that differ by this share of a node's scale differ by rounding alone
 NO_MISSING, MISSING_RIGHT, MISSING_LEFT = range(3)
@@ -36,7 +37,7 @@ NODE = record_type(
 SEARCH = record_type(
     f8="min_rows min_weight n_rows tolerance reach origin",
     i8="width n_outputs spread_lane feature rank variant direction top n_stashed",
-    bool="varies",
+    bool="varies is_one_number",
 )
 
 
@@ -80,6 +81,7 @@ def beats(search: Record, node: Record, gain: float, weight: float) -> bool:
 
 @inline
 def is_perfect(search: Record, node: Record) -> bool:
+    """Whether no later feature could do better."""
     return bool(node.gain >= node.cost - search.tolerance)
 
 

@@ -22,7 +22,7 @@ class Space(NamedTuple):
 
 
 def new_space(n_rows: int, width: int, columns: Array) -> Space:
-    entries = Entries(np.full(N_CODES, -1), np.empty(n_rows, np.int32), np.zeros(n_rows + PADDING))
+    entries = Entries(np.full(N_CODES, -1), np.empty(n_rows, np.int32), np.zeros(n_rows + PADDING), np.zeros(n_rows + 64, np.uint8))
     return Space(np.zeros(1, SEARCH)[0], columns.copy(), new_pool(width), entries)
 
 

@@ -15,10 +15,10 @@ from fastclf_kernels.trees.nodes import (
     MISSING_RIGHT,
     Record,
     gain_to_beat,
-    is_perfect,
     offer,
 )
 from fastclf_kernels.trees.ordering import Ordering, new_ordering, put_in_order
+from fastclf_kernels.trees.pairs import Pairs, bound_features, bound_of
 from fastclf_kernels.trees.space import Space, mark_constant, turn_to
 
 
@@ -35,6 +35,7 @@ class Sweep(NamedTuple):
 class BySweeping(NamedTuple):
     is_random: bool | None  # None spares compiling it
     ranking: Any
+    pairs: Pairs | None
     ordering: Ordering
     outcomes: Sweep
 
@@ -49,13 +50,17 @@ class BySweeping(NamedTuple):
         is_last: bool,
         subset: Array | None,
     ) -> None:
-        search, columns, pool, (_, rotated, values) = space
+        search, columns, pool, (_, rotated, values, _) = space
         n, ordered, positions = len(rows), self.ordering.values, self.ordering.positions
         gains, weights, lefts, rights = self.outcomes
-        for j in batch:
-            if is_perfect(search, node):
-                return
+        leader = bound_features(self.pairs, features, targets, pool.lanes, search, rows, batch)
+        for turn in range(len(batch)):
+            k = turn if turn > leader else leader if turn == 0 else turn - 1  # the leader goes first
+            j = batch[k]
             turn_to(search, columns, j)
+            most = node.cost if leader < 0 else min(bound_of(self.pairs, k), node.cost)
+            if most <= gain_to_beat(search, node):
+                continue
             features.read(j, rows, values)
             n_ranks, n_missing = (
                 rank_categories(self.ranking, targets, space, node, values[:n], subset),
@@ -106,6 +111,6 @@ def _only_cut(
     return draw_cut(search, node, present[0], present[-1], n_missing > 0)
 
 
-def by_sweeping(n_rows: int, ranking: Any, is_random: bool, is_small: bool) -> BySweeping:
+def by_sweeping(n_rows: int, ranking: Any, is_random: bool, is_small: bool, pairs: Pairs | None = None) -> BySweeping:
     sweep = Sweep(*np.zeros((4, n_rows + 1)))
-    return BySweeping(is_random or None, ranking, new_ordering(n_rows, is_small), sweep)
+    return BySweeping(is_random or None, ranking, pairs, new_ordering(n_rows, is_small), sweep)

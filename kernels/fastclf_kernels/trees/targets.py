@@ -30,6 +30,7 @@ class ClassTargets(NamedTuple):
     parts: Array  # all 0 between uses
     lane_of: Array  # by output and label
     first_lanes: Array  # of each output, and one past the last
+    second_share: Array
 
     def summarise(
         self, rows: Array, lanes: Lanes, search: Record, node: Record, values: Array
@@ -63,7 +64,8 @@ class ClassTargets(NamedTuple):
                 n_mixed, width = n_mixed + 1, stop
                 self.first_lanes[n_mixed] = width
         search.n_outputs, search.width = n_mixed, (width + LANES - 1) & -LANES
-        search.tolerance = TIE * node.weight * n_mixed
+        search.tolerance, search.is_one_number = TIE * node.weight * n_mixed, width == 2
+        self.second_share[0] = lanes.shares[1]
         for lane in range(search.width):
             lanes.weighing[lane] = (lane < self.first_lanes[1]) * 1.0
             if lane >= width:
@@ -113,8 +115,9 @@ class ClassTargets(NamedTuple):
             simd.store(held, 2 * lane, simd.spread(0.0, 1, _TWO_VECTORS))
 
     def observation(self, i: int) -> tuple[float, float]:
-        """The weight of the row at a position, and its first target that varies."""
-        return self.near_weights[i], self.near_labels[0, i] * 1.0
+        """The weight of the row at a position, and its residual in lane 1."""
+        lane, weight = self.contribution(0, i)
+        return weight, (lane == 1) - self.second_share[0]
 
     def telling_lanes(self, search: Record) -> tuple[int, int, int]:
         """The range of lanes by whose means it is worth ordering categories."""
@@ -159,7 +162,7 @@ class NumericTargets(NamedTuple):
                 node.cost, search.reach = node.cost + cost, search.reach + steepness * farthest
                 n_mixed += 1
         search.n_outputs, search.width, lanes.weighing[0] = n_mixed, n_mixed * LANES, 1.0
-        search.tolerance = TIE * node.cost
+        search.tolerance, search.is_one_number = TIE * node.cost, n_mixed == 1
 
     def contribution(self, output: int, i: int) -> Any:
         residual = simd.load(self.residuals, output * self.residuals.shape[1] + i, 1)
@@ -206,7 +209,7 @@ def class_targets(criterion: Any, labels: Array, weights: Array) -> tuple[ClassT
     near = np.empty_like(labels), np.empty_like(weights)
     lanes = np.empty((n_outputs, n_classes), np.int32), np.zeros(n_outputs + 1, np.int64)
     width = round_up(n_outputs * n_classes, LANES)
-    return ClassTargets(criterion, labels, weights, *near, np.zeros(width * _PARTS), *lanes), width
+    return ClassTargets(criterion, labels, weights, *near, np.zeros(width * _PARTS), *lanes, np.zeros(1)), width
 
 
 def numeric_targets(criterion: Any, y: Array, weights: Array) -> tuple[NumericTargets, int]:

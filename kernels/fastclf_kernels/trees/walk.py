@@ -79,7 +79,7 @@ def _in_blocks(grove: Grove, X: Matrix, finish: Callable[[int, Array], None]) ->
 
 def final_states(grove: Grove, X: Matrix, rows: Array) -> Array:
     """By tree, the state in which each of some rows of `X` ends."""
-    routes, states = _Routes(*grove[2:6]), np.empty((grove.n_trees, len(rows)), np.int64)
+    routes, states = _Routes(*grove[2:6]), np.empty(grove.n_trees * len(rows), np.int64)
     size = min(_BLOCK_BYTES // (X.shape[1] * X.dtype.itemsize) + 1, len(rows))
     if isinstance(X, np.ndarray):
         size = max(size, _WALKERS // 4)
@@ -87,7 +87,7 @@ def final_states(grove: Grove, X: Matrix, rows: Array) -> Array:
     else:
         block, walkers = np.zeros((size, X.shape[1]), X.dtype), np.empty(size + _WALKERS, np.int64)
         _walk_sparse(routes, as_csr(X), rows, block, np.arange(size), states, walkers)
-    return states
+    return states.reshape(grove.n_trees, -1)
 
 
 def add_values(grove: Grove, states: Array, totals: Array, divisor: int = 1) -> None:
@@ -130,11 +130,12 @@ def _walk(
 ) -> None:
     """Fill `states` from `column` on. A walker is its place there, with its row in the upper half."""
     splits, roots, masks, mask_starts = routes
-    (n_trees, n_columns), flat, count = states.shape, states.reshape(-1), uint64(0)
+    n_trees, count = len(roots) - 1, uint64(0)
+    n_columns = len(states) // n_trees
     for tree in range(n_trees):
         root, first = int64(roots[tree]), tree * n_columns + column
         for i in range(len(rows)):
-            flat[uint64(first + i)] = root + tree << 32 | root
+            states[uint64(first + i)] = root + tree << 32 | root
             walkers[count + uint64(i)] = rows[i] << 32 | first + i
         count += uint64(len(rows) * (root < roots[tree + 1]))
         while count >= _WALKERS // 8 or (count > 0 and tree == n_trees - 1):
@@ -142,7 +143,7 @@ def _walk(
             for w in range(n_active):
                 walker = walkers[count] = walkers[w]
                 place = uint64(walker & _LOW_HALF)
-                split = splits[uint64(flat[place] & _LOW_HALF)]
+                split = splits[uint64(states[place] & _LOW_HALF)]
                 test, threshold = split.test, split.threshold
                 value = X[uint64(walker >> 32), uint64(test >> FLAG_BITS)]
                 is_right = int64(value > threshold)
@@ -155,7 +156,7 @@ def _walk(
                         + (int64(value) >> 3)
                     )
                     is_right = ~masks[byte] >> (int64(value) & 7) & 1
-                flat[place] += (split.jump * (2**32 + 1) - 1 & -is_right) + 1
+                states[place] += (split.jump * (2**32 + 1) - 1 & -is_right) + 1
                 count += uint64(~test >> is_right & 1)
 
 
