@@ -92,7 +92,9 @@ def _solver(name: str, **params: Any) -> dict[str, Contender]:
 
 
 def _forest(title: str, load: Callable[[], Split], kind: str, **params: Any) -> Workload:
-    ours, theirs, intel = (model(f"{lib}.ensemble.{kind}", n_jobs=-1, **params) for lib in _LIBRARIES)
+    ours, theirs, intel = (
+        model(f"{lib}.ensemble.{kind}", n_jobs=-1, **params) for lib in _LIBRARIES
+    )
     return Workload(title, load, ours, theirs, {"sklearnex": intel})
 
 
@@ -157,9 +159,7 @@ WORKLOADS = {
     "logistic_flights": _logistic(
         "flights 260k / 60k", _rows(datasets.flights, 260_000, 60_000), _solver("newton-cholesky")
     ),
-    "logistic_fashion": _logistic(
-        "Fashion-MNIST 20k / 5k", _FASHION_20K, _solver("newton-cg")
-    ),
+    "logistic_fashion": _logistic("Fashion-MNIST 20k / 5k", _FASHION_20K, _solver("newton-cg")),
     "logistic_imdb": _logistic(
         "IMDb TF-IDF 20k / 5k",
         _rows(datasets.imdb_tfidf, 20_000, 5000),
@@ -202,8 +202,16 @@ WORKLOADS = {
         *(leave_one_out(lib, f"{lib}.{_KNN}") for lib in _LIBRARIES[:2]),
         {"2 workers": leave_one_out("sklearn", f"sklearn.{_KNN}", n_jobs=-1)},
     ),
-    "tree": _tree("Tree, flights 260k / 60k", _rows(datasets.flights, 260_000, 60_000), "DecisionTreeClassifier"),
-    "tree_regression": _tree("Regression tree, synthetic 50k x 20 / 10k", _generated(datasets.synthetic_numbers, 20), "DecisionTreeRegressor"),
+    "tree": _tree(
+        "Tree, flights 260k / 60k",
+        _rows(datasets.flights, 260_000, 60_000),
+        "DecisionTreeClassifier",
+    ),
+    "tree_regression": _tree(
+        "Regression tree, synthetic 50k x 20 / 10k",
+        _generated(datasets.synthetic_numbers, 20),
+        "DecisionTreeRegressor",
+    ),
     "forest_flights": _forest("Forest, flights 100k / 30k", _FLIGHTS_100K, _FOREST),
     "forest_fashion": _forest("Forest, Fashion-MNIST 20k / 5k", _FASHION_20K, _FOREST),
     "forest_one_row": Workload(
@@ -215,13 +223,36 @@ WORKLOADS = {
             "one thread": fitted_model(f"sklearn.ensemble.{_FOREST}"),
         },
     ),
-    "forest_continuous": _forest("Forest, synthetic 50k x 20 / 10k", _generated(datasets.synthetic, 20), _FOREST),
-    "forest_entropy": _forest("Forest, entropy, flights 100k / 30k", _FLIGHTS_100K, _FOREST, criterion="entropy"),
-    "forest_classes": _forest("Forest, 100 classes, synthetic 50k x 20 / 10k, 30 trees", _generated(datasets.synthetic_classes, 20, 100), _FOREST, n_estimators=30),
-    "forest_diamonds": _forest("Regression forest, diamonds 44k / 9k", _DIAMONDS, _REGRESSION_FOREST),
-    "forest_regression": _forest("Regression forest, synthetic 50k x 20 / 10k, 20 trees", _generated(datasets.synthetic_numbers, 20), _REGRESSION_FOREST, n_estimators=20),
-    "forest_imdb": _forest("Forest, IMDb TF-IDF 20k / 5k, 30 trees", _rows(datasets.imdb_tfidf, 20_000, 5000), _FOREST, n_estimators=30),
-    "extra_trees": _forest("Extra trees, flights 100k / 30k", _FLIGHTS_100K, "ExtraTreesClassifier"),
+    "forest_continuous": _forest(
+        "Forest, synthetic 50k x 20 / 10k", _generated(datasets.synthetic, 20), _FOREST
+    ),
+    "forest_entropy": _forest(
+        "Forest, entropy, flights 100k / 30k", _FLIGHTS_100K, _FOREST, criterion="entropy"
+    ),
+    "forest_classes": _forest(
+        "Forest, 100 classes, synthetic 50k x 20 / 10k, 30 trees",
+        _generated(datasets.synthetic_classes, 20, 100),
+        _FOREST,
+        n_estimators=30,
+    ),
+    "forest_diamonds": _forest(
+        "Regression forest, diamonds 44k / 9k", _DIAMONDS, _REGRESSION_FOREST
+    ),
+    "forest_regression": _forest(
+        "Regression forest, synthetic 50k x 20 / 10k, 20 trees",
+        _generated(datasets.synthetic_numbers, 20),
+        _REGRESSION_FOREST,
+        n_estimators=20,
+    ),
+    "forest_imdb": _forest(
+        "Forest, IMDb TF-IDF 20k / 5k, 30 trees",
+        _rows(datasets.imdb_tfidf, 20_000, 5000),
+        _FOREST,
+        n_estimators=30,
+    ),
+    "extra_trees": _forest(
+        "Extra trees, flights 100k / 30k", _FLIGHTS_100K, "ExtraTreesClassifier"
+    ),
     "standard_scaler": _transform("StandardScaler", 50),
     "min_max_scaler": _transform("MinMaxScaler", 50),
     "polynomial": _transform("PolynomialFeatures", 10),

@@ -14,12 +14,18 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from fastclf import metrics, model_selection, preprocessing
+from fastclf import ensemble, metrics, model_selection, preprocessing, tree
 from fastclf.linear_model import LogisticRegression, LogisticRegressionCV
 from fastclf.neighbors import KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors
 from fastclf.tree import DecisionStumpClassifier
 
 X, y = load_breast_cancer(return_X_y=True)
+
+
+def expected_failures(estimator):
+    checks = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
+    is_sampled = getattr(estimator, "bootstrap", False)
+    return dict.fromkeys(checks if is_sampled else [], "Repeated rows change the random draws.")
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -30,6 +36,14 @@ X, y = load_breast_cancer(return_X_y=True)
         NearestNeighbors(),
         DecisionStumpClassifier(),
         DecisionStumpClassifier(criterion="gini"),
+        tree.DecisionTreeClassifier(),
+        tree.DecisionTreeRegressor(),
+        tree.ExtraTreeClassifier(),
+        tree.ExtraTreeRegressor(),
+        ensemble.RandomForestClassifier(5),
+        ensemble.RandomForestRegressor(5),
+        ensemble.ExtraTreesClassifier(5),
+        ensemble.ExtraTreesRegressor(5),
         LogisticRegression(),
         LogisticRegression(l1_ratio=0.5),
         LogisticRegression(solver="liblinear"),
@@ -44,7 +58,8 @@ X, y = load_breast_cancer(return_X_y=True)
         preprocessing.StandardScaler(with_mean=False),
         preprocessing.MinMaxScaler(),
         preprocessing.PolynomialFeatures(),
-    ]
+    ],
+    expected_failed_checks=expected_failures,
 )
 def test_estimator_checks(estimator, check):
     check(estimator)

@@ -18,6 +18,7 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastclf
+from fastclf import ensemble, tree
 from fastclf._base import FORMAT_VERSION
 from fastclf.linear_model import LogisticRegression, LogisticRegressionCV
 from fastclf.metrics import get_scorer
@@ -39,6 +40,19 @@ def examples():
         (KNeighborsRegressor(metric="cosine").fit(thin, y), "predict", thin),
         (NearestNeighbors(algorithm="kd_tree").fit(X), "kneighbors", X),
         (DecisionStumpClassifier().fit(X, names), "predict_proba", X),
+        (tree.DecisionTreeClassifier(max_depth=2).fit(X, names), "predict_proba", X),
+        (
+            tree.DecisionTreeClassifier(categorical_features=[0]).fit(X.round(), y),
+            "apply",
+            X.round(),
+        ),
+        (tree.DecisionTreeRegressor(criterion="absolute_error").fit(X, y), "predict", X),
+        (tree.ExtraTreeClassifier().fit(X, names), "predict_proba", X + 0.5),
+        (tree.ExtraTreeRegressor().fit(X, X[:, :2]), "predict", X + 0.5),
+        (ensemble.RandomForestClassifier(3).fit(X, names), "predict_proba", X),
+        (ensemble.RandomForestRegressor(3).fit(X, y, y + 1), "predict", X),
+        (ensemble.ExtraTreesClassifier(3).fit(X, names), "predict_proba", X + 0.5),
+        (ensemble.ExtraTreesRegressor(3).fit(X, y), "predict", X + 0.5),
         (LogisticRegression().fit(X, names), "predict_proba", X),
         (LogisticRegressionCV(Cs=2).fit(X, names), "predict_proba", X),
         (

@@ -86,6 +86,9 @@ class Forest(TreeModel):
         result = self._problem(X, y, sample_weight, is_warm=True)
         if before != self._kinds_of_target():
             raise ValueError("A warm start needs the same outputs and classes in y as before.")
+        if getattr(self, "class_weight", None) in ("balanced", "balanced_subsample"):
+            message = "A warm start balances the classes by these rows alone. Give a dict instead."
+            warnings.warn(message, UserWarning, stacklevel=3)
         return result
 
     def _kinds_of_target(self) -> Any:
@@ -214,6 +217,8 @@ class Forest(TreeModel):
         """An unfitted tree of the kind that this forest has."""
         return self._member()
 
+    estimator = estimator_
+
     @property
     def estimator_params(self) -> tuple[str, ...]:
         """The parameters that the trees take from the forest."""
@@ -246,13 +251,12 @@ class ForestClassifier(TreeClassifier, Forest):
     )
 
     def _class_weight(self) -> Any:
-        return None if self._balances_samples() else self.class_weight
-
-    def _balances_samples(self) -> bool:
-        return bool(self.bootstrap and self.class_weight == "balanced_subsample")
+        if self.class_weight != "balanced_subsample":
+            return self.class_weight
+        return None if self.bootstrap else "balanced"
 
     def _reweighed(self, problem: Problem, counts: Array) -> Array | None:
-        if not self._balances_samples():
+        if self.class_weight != "balanced_subsample":
             return counts
         classes = self.classes_ if self.n_outputs_ > 1 else [self.classes_]
         return with_class_weights("balanced", classes, problem.y, counts.astype(np.float64))
@@ -261,8 +265,8 @@ class ForestClassifier(TreeClassifier, Forest):
         shares = means.reshape(len(y), self.n_outputs_, -1)
         self.oob_decision_function_ = means if self.n_outputs_ == 1 else shares.transpose(0, 2, 1)
         chosen = shares.argmax(axis=2)
-        if callable(self.oob_score):
-            return self._labels(y), self._labels(chosen), None
+        if self.n_outputs_ == 1:
+            return y[:, 0], chosen[:, 0], fastclf.metrics.accuracy_score
         return y, chosen, lambda true, predicted: float((true == predicted).all(axis=1).mean())
 
 

@@ -28,7 +28,7 @@ class RandomForestClassifier(ForestClassifier):
         How many rows to draw, or what multiple of their total weight. None is the number of rows.
     oob_score : bool or callable, default=False
         Whether to score each row by the trees that did not draw it. A callable takes the true and
-        the predicted `y`.
+        the predicted `y`; as in scikit-learn, a class is given by its place in `classes_`.
     warm_start : bool, default=False
         Whether `fit` keeps the trees that there are, and grows the rest.
     class_weight : dict, list of dicts, "balanced", "balanced_subsample" or None, default=None

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastclf.tree._base import TreeModel
 from fastclf.tree._settings import features_drawn
+from fastclf.tree._trees import SingleTree
 from fastclf_kernels.trees.layout import Grove
 from fastclf_kernels.trees.table import merged
 
@@ -42,7 +42,7 @@ def adopt(forest: Any, trees: list[Any]) -> Members:
     if not trees:
         raise ValueError("estimators_ is empty, but a forest needs at least one tree.")
     for tree in trees:
-        if not isinstance(tree, TreeModel) or not hasattr(tree, "tree_"):
+        if not isinstance(tree, SingleTree) or not tree.__sklearn_is_fitted__():
             raise TypeError(f"estimators_ must hold fitted fastclf trees, not {tree!r}.")
         for name in _SHARED:
             ours, theirs = getattr(forest, name, None), getattr(tree, name, None)

@@ -14,7 +14,7 @@ from fastclf._boundary.features import require_fitted
 from fastclf._boundary.labels import label_table
 from fastclf._boundary.weights import with_class_weights
 from fastclf_kernels.runtime import Array, Matrix
-from fastclf_kernels.trees.layout import Grove
+from fastclf_kernels.trees.layout import SPLIT, Grove
 from fastclf_kernels.trees.problem import Problem
 from fastclf_kernels.trees.table import importances, paths
 from fastclf_kernels.trees.walk import leaf_numbers, likeliest_classes, mean_values
@@ -87,15 +87,20 @@ class TreeModel(MultiOutputMixin, Estimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if "_grove" in state:
-            fields = state["_grove"].items()  # a plain view of a mapped file is quicker to pass
-            self._grove = Grove(
-                **{k: np.asarray(v) if hasattr(v, "dtype") else v for k, v in fields}
-            )
+            fields = state["_grove"].items()
+            self._grove = Grove(**{name: _native(value) for name, value in fields})
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
+
+
+def _native(value: Any) -> Any:
+    """A stored array as kernels take it. One that is mapped from a file stays mapped."""
+    if not isinstance(value, np.ndarray):
+        return value
+    return np.asarray(value, SPLIT if value.dtype.names else value.dtype.newbyteorder("="))
 
 
 class TreeClassifier(Classifier, TreeModel):

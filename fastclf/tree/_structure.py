@@ -1,10 +1,11 @@
 """`tree_`: a fitted tree as arrays over its nodes."""
 
+import copy
 from typing import Any
 
 import numpy as np
 
-from fastclf_kernels.trees.layout import FLAG_BITS, IS_CATEGORICAL, MISSING_GOES_LEFT, Grove
+from fastclf_kernels.trees.layout import FLAG_BITS, IS_CATEGORICAL, MISSING_GOES_LEFT
 from fastclf_kernels.trees.table import subtree_sums, table_of
 
 LEAF, UNDEFINED = -1, -2
@@ -34,9 +35,11 @@ class Tree:
         Its dimensions.
     """
 
-    def __init__(
-        self, tree: Grove, n_features: int, n_classes: Any, categories: dict[int, list[Any]]
-    ) -> None:
+    def __init__(self, model: Any) -> None:
+        self._model = copy.copy(model)  # which a later fit leaves alone, and which needs no names
+        vars(self._model).pop("feature_names_in_", None)
+        tree, n_features, categories = model._grove, model.n_features_in_, model.categories_
+        n_classes = getattr(model, "n_classes_", 1)
         shape, self.weighted_n_node_samples, self.value, self.impurity, _ = table_of(tree)
         self.node_count = self.capacity = len(shape.rights)
         self.n_leaves, self.max_depth = len(shape.leaves), int(shape.depths.max())
@@ -65,3 +68,26 @@ class Tree:
         for array in vars(self).values():
             if isinstance(array, np.ndarray):
                 array.flags.writeable = False
+
+    def apply(self, X: Any) -> Any:
+        """The number of each row's leaf."""
+        return self._model.apply(X)
+
+    def decision_path(self, X: Any) -> Any:
+        """A sparse matrix by row and node, with 1 where the row passes through the node."""
+        return self._model.decision_path(X)
+
+    def predict(self, X: Any) -> Any:
+        """The `value` of each row's leaf, without the axis of outputs if there is one output."""
+        values = self.value.take(self.apply(X), axis=0)
+        return values[:, 0] if self.n_outputs == 1 else values
+
+    def compute_feature_importances(self, normalize: bool = True) -> Any:
+        """How much each feature's splits lower the tree's impurity, or its share of that."""
+        if normalize:
+            return self._model.feature_importances_
+        costs = self.impurity * self.weighted_n_node_samples / self.weighted_n_node_samples[0]
+        gains = costs - costs[self.children_left] - costs[self.children_right]
+        return np.bincount(
+            self.feature[self.feature >= 0], gains[self.feature >= 0], self.n_features
+        )

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 from numpy.typing import ArrayLike
 from sklearn.utils import Bunch, check_random_state
 
+from fastclf._boundary.features import require_fitted
 from fastclf._boundary.parameters import Rule, one_of
 from fastclf.tree._base import TreeClassifier, TreeModel, TreeRegressor
 from fastclf.tree._settings import (
@@ -78,10 +79,9 @@ class SingleTree(TreeModel):
     @property
     def tree_(self) -> Tree:
         """The nodes, as arrays."""
-        tree = self._trees()
+        require_fitted(self)
         if "_view" not in vars(self):
-            n_classes = getattr(self, "n_classes_", 1)
-            self._view = Tree(tree, self.n_features_in_, n_classes, self.categories_)
+            self._view = Tree(self)
         return self._view
 
 
@@ -129,7 +129,8 @@ class DecisionTreeClassifier(TreeClassifier, SingleTree):
         The sorted labels and their number; with several outputs, those of each.
     categories_ : dict
         The sorted categories of each categorical column, by its number.
-    feature_importances_, is_categorical_, max_features_, n_outputs_, n_features_in_, feature_names_in_
+    feature_importances_, is_categorical_, max_features_, n_outputs_, n_features_in_,
+    feature_names_in_
         As in scikit-learn.
 
     Examples

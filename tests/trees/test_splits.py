@@ -6,7 +6,7 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastclf.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from fastclf_kernels.trees import binning, grower
+from fastclf_kernels.trees import binning, sapling, workshop
 from tests.trees.twin import check_tree
 
 CRITERIA = "gini", "entropy", "squared_error", "poisson", "absolute_error"
@@ -83,10 +83,10 @@ def test_bins_and_threads_do_not_change_the_tree(criterion, seed, monkeypatch):
     w = None if w is None else np.ceil(w)
     model = tree(criterion, max_features=[None, 2][seed % 2], **limits)
     monkeypatch.setattr(binning, "_SAMPLE_ROWS", 2000 + 7000 * (seed % 3 == 0))
-    monkeypatch.setattr(grower, "_SHARED_NS", 2e4)
+    monkeypatch.setattr(sapling, "_SHARED_NS", 2e4)
     found = tree(**model.get_params()).fit(X, y, w)
-    monkeypatch.setattr(grower, "_SHARED_NS", 1e9)
-    monkeypatch.setattr(grower, "_is_swept", lambda *_: True)
+    monkeypatch.setattr(sapling, "_SHARED_NS", 1e9)
+    monkeypatch.setattr(workshop, "_is_swept", lambda *_: True)
     assert_same_tree(found, model.fit(X, y, w))
 
 
@@ -153,3 +153,12 @@ def test_whole_weights_equal_repeated_rows(criterion, seed):
     assert_same_tree(
         tree(criterion).fit(X, y, w), tree(criterion).fit(X.repeat(w, 0), y.repeat(w, 0))
     )
+
+
+@pytest.mark.parametrize("criterion", ["gini", "entropy"])
+def test_nodes_with_many_and_few_classes_in_turn(criterion, rng, monkeypatch):
+    y = rng.integers(0, 30, 20_000)
+    X = (y[:, None] // [15, 5, 1] + rng.normal(size=(len(y), 3)) * [0.1, 0.2, 0.7]).round(2)
+    found = tree(criterion).fit(X, y)
+    monkeypatch.setattr(workshop, "_is_swept", lambda *_: True)
+    assert_same_tree(found, tree(criterion).fit(X, y))

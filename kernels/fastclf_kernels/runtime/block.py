@@ -5,6 +5,7 @@ a column times a row is an outer product, and a number fits any shape. LLVM maps
 many registers as the CPU needs, so the same source serves AVX-512, AVX2, SSE and NEON.
 """
 
+import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
@@ -135,3 +136,4 @@ _define_binary(emit_max, max)
 _define_binary(emit_min, min)
 _define_unary(ir.IRBuilder.fneg, operator.neg)
 _define_unary(lambda builder, a: call_llvm(builder, "fabs", a.type, a), abs)
+_define_unary(lambda builder, a: call_llvm(builder, "sqrt", a.type, a), math.sqrt)

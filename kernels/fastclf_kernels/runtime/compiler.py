@@ -18,7 +18,18 @@ from typing import Any, TypeVar, cast, overload
 
 import numba
 from numba import extending, types
-from numba.core import caching, codegen, compiler, registry, runtime, serialize
+from numba.core import (
+    caching,
+    codegen,
+    compiler,
+    compiler_machinery,
+    ir,
+    ir_utils,
+    registry,
+    runtime,
+    serialize,
+    typed_passes,
+)
 from numba.core.compiler_lock import global_compiler_lock
 
 from fastclf_kernels.runtime import cache
@@ -47,7 +58,44 @@ class _HelperLibrary(codegen.JITCodeLibrary):
         self._finalized = True
 
 
-class _HelperCompiler(compiler.Compiler):
+@compiler_machinery.register_pass(mutates_CFG=False, analysis_only=False)
+class _UnsignedIndices(compiler_machinery.FunctionPass):
+    """Only a constant index may be negative. Testing every other bloats loops, and stops SIMD."""
+
+    _name = "fastclf_unsigned_indices"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        for step, signature in list(state.calltypes.items()):
+            is_access = isinstance(step, ir.SetItem) or getattr(step, "op", None) == "getitem"
+            if is_access and isinstance(signature.args[0], types.Array):
+                array, index, *value = signature.args
+                del state.calltypes[step]
+                index = _unsigned(index, step.index, state.func_ir)
+                state.calltypes[step] = signature.replace(args=(array, index, *value))
+        return True
+
+
+def _unsigned(kind: Any, index: Any, function: Any) -> Any:
+    source = ir_utils.guard(ir_utils.get_definition, function, index)
+    if getattr(source, "op", None) == "build_tuple":
+        parts = (_unsigned(*part, function) for part in zip(kind, source.items, strict=True))
+        return types.BaseTuple.from_types(list(parts))
+    is_variable = isinstance(kind, types.Integer) and not isinstance(source, ir.Const | ir.Global)
+    return types.uintp if is_variable else kind
+
+
+class _KernelCompiler(compiler.Compiler):
+    def define_pipelines(self) -> Any:
+        (passes,) = super().define_pipelines()
+        passes.add_pass_after(_UnsignedIndices, typed_passes.NopythonRewrites)
+        passes.finalize()
+        return [passes]
+
+
+class _HelperCompiler(_KernelCompiler):
     def __init__(self, typing: Any, target: Any, _: Any, *args: Any) -> None:
         super().__init__(typing, target, _HelperLibrary(target.codegen(), "helper"), *args)
 
@@ -135,7 +183,7 @@ def _dispatch_on_class(name: str, signature: inspect.Signature) -> None:
 class _Kernel(registry.CPUDispatcher):
     def __init__(self, function: Callable[..., Any], fastmath: set[str] | bool) -> None:
         options = {**_OPTIONS, "nopython": True, "nogil": True, "fastmath": fastmath}
-        super().__init__(function, targetoptions=options)
+        super().__init__(function, targetoptions=options, pipeline_class=_KernelCompiler)
         self._cache = _DiskCache(f"{function.__module__}.{function.__qualname__}")
         self._aliases: set[tuple[Any, ...]] = set()
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclf_kernels.runtime import Array, inline, kernel, map_spans, simd, uint64
+from fastclf_kernels.runtime import Array, inline, kernel, map_spans, simd
 from fastclf_kernels.trees.nodes import N_CODES
 
 _SAMPLE_ROWS = 1 << 16
@@ -65,7 +65,7 @@ def _choose_edges(columns: Array, is_whole: bool, edges: Array, counts: Array) -
         values, n_present, n_distinct = columns[j], 0, 0
         for i in range(len(values)):
             n_present += values[i] == values[i]
-            n_distinct += values[i] > values[uint64(max(i - 1, 0))]
+            n_distinct += values[i] > values[max(i - 1, 0)]
         # The last code is for missing values, unless there are none and no bin need be mixed.
         is_exact = n_present == len(values) and n_distinct < N_CODES
         n_free = N_CODES - (not is_exact) if is_whole else N_CODES - 2
@@ -83,7 +83,7 @@ def _choose_edges(columns: Array, is_whole: bool, edges: Array, counts: Array) -
                 edges[j, count], count = np.nextafter(np.float64(values[start]), -np.inf), count + 1
                 n_distinct += 1
             edges[j, count], count, start = values[last], count + 1, last + 1
-            while start < n_present and values[uint64(start)] == values[last]:
+            while start < n_present and values[start] == values[last]:
                 start += 1
         if not is_whole:
             edges[j, count], count = np.inf, count + 1
@@ -119,9 +119,9 @@ def _encode(
                 places[i] = code
                 if value != value:
                     places[i] = counts[j]
-                elif (own[uint64(code)] != value) & (not mixed[uint64(code)]):
+                elif (own[code] != value) & (not mixed[code]):
                     mixed[code] = True
-                by_row[uint64(top + i), uint64(j)] = places[i]
+                by_row[top + i, j] = places[i]
 
 
 @inline
@@ -129,5 +129,5 @@ def bin_of(edges: Array, value: float) -> int:
     """The first bin whose edge is not below a value."""
     code, step = 0, N_CODES // 2
     while step:
-        code, step = code + step * (edges[uint64(code + step - 1)] < value), step >> 1
+        code, step = code + step * (edges[code + step - 1] < value), step >> 1
     return code

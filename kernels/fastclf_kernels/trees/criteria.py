@@ -16,7 +16,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from scipy.special import xlogy
 
-from fastclf_kernels.runtime import Array, compiled_methods, inline, int64, uint64
+from fastclf_kernels.runtime import Array, compiled_methods, inline, int64
 
 _RAREST = 1e-200  # keeps a reciprocal finite
 
@@ -107,7 +107,7 @@ Criterion: TypeAlias = Misclassification | Gini | Entropy
 def _x_log_x(x: float, table: Array) -> float:
     whole = int64(min(max(x, 0.0), len(table) - 1))
     if whole == x:
-        return float(table[uint64(whole)])
+        return float(table[whole])
     return x * math.log(x) if x > 0 else 0.0
 
 

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastclf_kernels.runtime import Array, compiled_methods, inline, int64, simd, uint64
+from fastclf_kernels.runtime import Array, compiled_methods, inline, int64, simd
 from fastclf_kernels.trees.categories import rank_categories, record_ranks
 from fastclf_kernels.trees.ladder import LANES, offer_sums
 from fastclf_kernels.trees.nodes import (
@@ -50,13 +50,15 @@ class AtRandom(NamedTuple):
 
             for i in range(len(values) if search.variant == MISSING_LEFT else 0):
                 values[i] = low if values[i] != values[i] else values[i]
-            n_left = uint64(0)
+            n_left = 0
             for i in range(len(values)):
-                self.sides[0, n_left] = self.sides[1, uint64(i) - n_left] = positions[i]
-                n_left += uint64(values[i] <= cut)
+                self.sides[0, n_left] = self.sides[1, i - n_left] = positions[i]
+                n_left += values[i] <= cut
             # Sum one side: that without the unlisted zeros, or else the smaller.
             sums_right = cut >= 0 if len(values) < n else 2 * n_left > n
-            side = self.sides[int64(sums_right)][: len(values) - int64(n_left) if sums_right else int64(n_left)]
+            side = self.sides[int64(sums_right)][
+                : len(values) - int64(n_left) if sums_right else int64(n_left)
+            ]
             if min(len(side), n - len(side)) < search.min_rows:
                 continue
             for lane in range(0, width, LANES):

@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclf_kernels.runtime import Array, Matrix, map_tasks
-from fastclf_kernels.trees.grower import Grower
 from fastclf_kernels.trees.layout import Grove, joined
 from fastclf_kernels.trees.packing import pack
 from fastclf_kernels.trees.problem import Problem, Settings
 from fastclf_kernels.trees.pruning import prune, pruning_path
+from fastclf_kernels.trees.sapling import grown
 from fastclf_kernels.trees.walk import add_values, final_states
+from fastclf_kernels.trees.workshop import Workshop
 
 _TASK_NS = 2e6  # small trees are grown several to a task
 _SHORTEST_TREE_NS = 100_000  # below this Python's share, which threads only contend for, is most
@@ -44,13 +45,13 @@ def bootstrap(n_rows: int, n_draws: int, weights: Array | None) -> Bootstrap:
 
 
 def grow_tree(problem: Problem, settings: Settings, seed: int, weights: Array | None) -> Grove:
-    return _finished(Grower(problem, settings), seed, weights, is_alone=True)
+    return _finished(Workshop(problem, settings), seed, weights, is_alone=True)
 
 
 def tree_pruning_path(
     problem: Problem, settings: Settings, seed: int, weights: Array | None
 ) -> tuple[Array, Array]:
-    with Grower(problem, settings).grown(seed, weights, is_alone=True) as sapling:
+    with grown(Workshop(problem, settings), seed, weights, is_alone=True) as sapling:
         return pruning_path(sapling)
 
 
@@ -62,25 +63,25 @@ def grow_forest(
     advance: Callable[[], None],
 ) -> Grove:
     """`weigh` gives the rows' weights in the tree of a seed, with a generator that it may use."""
-    grower, n_rows = Grower(problem, settings), len(problem.y)
+    workshop, n_rows = Workshop(problem, settings), len(problem.y)
 
     def task(own: Sequence[int]) -> list[Grove]:
         trees, generator = [], np.random.RandomState(0)  # slow to make, and quick to seed
         for seed in own:
-            trees.append(_finished(grower, seed, weigh(seed, generator), is_alone=False))
+            trees.append(_finished(workshop, seed, weigh(seed, generator), is_alone=False))
             advance()
         return trees
 
-    tree_ns = grower.row_ns * n_rows * min(n_rows.bit_length(), settings.max_depth)
+    tree_ns = workshop.row_ns * n_rows * min(n_rows.bit_length(), settings.max_depth)
     step = len(seeds) if tree_ns < _SHORTEST_TREE_NS else int(_TASK_NS / tree_ns) + 1
     batches = map_tasks(task, [seeds[at : at + step] for at in range(0, len(seeds), step)])
     return joined([tree for batch in batches for tree in batch])
 
 
-def _finished(grower: Grower, seed: int, weights: Array | None, is_alone: bool) -> Grove:
-    with grower.grown(seed, weights, is_alone) as sapling:
-        if grower.settings.ccp_alpha > 0:
-            prune(sapling, grower.settings.ccp_alpha)
+def _finished(workshop: Workshop, seed: int, weights: Array | None, is_alone: bool) -> Grove:
+    with grown(workshop, seed, weights, is_alone) as sapling:
+        if workshop.settings.ccp_alpha > 0:
+            prune(sapling, workshop.settings.ccp_alpha)
         return pack(sapling)
 
 

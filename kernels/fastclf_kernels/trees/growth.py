@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclf_kernels.runtime import Array, inline, int64, kernel, simd, uint64
-from fastclf_kernels.trees.features import divide_values
 from fastclf_kernels.trees.nodes import Nodes, Record, is_perfect, random_bits
+from fastclf_kernels.trees.rows import divide_values
 from fastclf_kernels.trees.space import Space
 
 _NODE_ROWS = 32  # a node costs about this many rows more than it has

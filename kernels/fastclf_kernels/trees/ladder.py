@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastclf_kernels.runtime import Array, aligned_zeros, inline, int64, simd, uint64
+from fastclf_kernels.runtime import Array, aligned_zeros, inline, int64, simd
 from fastclf_kernels.runtime.block import Block
 from fastclf_kernels.trees.nodes import N_CODES, Record, beats, gain_to_beat, offer
 
@@ -36,6 +36,7 @@ class Pool(NamedTuple):
     sums: Array  # by step and lane
     counts: Array
     weights: Array
+    squares: Array  # of the lanes' excess over their shares
     scores: Array
     bins: Array
     lanes: Lanes
@@ -44,8 +45,10 @@ class Pool(NamedTuple):
 def new_pool(width: int) -> Pool:
     cells, sums = (aligned_zeros((n * width,)) for n in (BATCH * STRIDE, POOL_STEPS))
     tallies, bins = np.zeros(BATCH * STRIDE, np.uint32), np.zeros(POOL_STEPS, np.uint8)
-    counts, weights, scores = np.zeros((3, POOL_STEPS))
-    return Pool(cells, tallies, sums, counts, weights, scores, bins, Lanes(*np.zeros((4, width))))
+    counts, weights, squares, scores = np.zeros((4, POOL_STEPS))
+    return Pool(
+        cells, tallies, sums, counts, weights, squares, scores, bins, Lanes(*np.zeros((4, width)))
+    )
 
 
 @inline
@@ -56,14 +59,14 @@ def climb(pool: Pool, width: int, histogram: int, n_bins: int, base: int) -> int
         bits = simd.unequal_bits(pool.tallies, origin + first, 0)
         while bits:
             code = first + simd.lowest_bit(bits)
-            count += pool.tallies[uint64(origin + code)]
-            pool.tallies[uint64(origin + code)] = 0
-            pool.counts[uint64(stop)], pool.bins[uint64(stop)] = count, code
+            count += pool.tallies[origin + code]
+            pool.tallies[origin + code] = 0
+            pool.counts[stop], pool.bins[stop] = count, code
             bits, stop = bits & bits - 1, stop + 1
     for lane in range(0, width, LANES):
         running = simd.load(pool.sums, base * width + lane, LANES)
         for step in range(base + 1, stop):
-            cell = (origin + pool.bins[uint64(step)]) * width + lane
+            cell = (origin + pool.bins[step]) * width + lane
             running += simd.load(pool.cells, cell, LANES)
             simd.store(pool.cells, cell, simd.spread(0.0, 1, LANES))
             simd.store(pool.sums, step * width + lane, running)
@@ -79,7 +82,7 @@ def combine(pool: Pool, width: int, target: int, first: int, second: int, factor
         simd.store(pool.sums, target * width + lane, total)
     pool.counts[target] = pool.counts[first] + factor * pool.counts[second]
     pool.weights[target] = pool.weights[first] + factor * pool.weights[second]
-    pool.bins[target] = pool.bins[first]
+    pool.bins[target], pool.squares[target] = pool.bins[first], np.inf
 
 
 @inline
@@ -100,11 +103,11 @@ def scan(targets: Any, pool: Pool, search: Record, node: Record, base: int, stop
     top, winner = _score(pool, search, node.weight, base, stop), 0
     if top > gain_to_beat(search, node):
         leader = base + 1
-        while pool.scores[uint64(leader)] != top:
+        while pool.scores[leader] != top:
             leader += 1
         bar = gain_to_beat(search, node)
         for turn in range(base, stop):
-            step = uint64(leader if turn == base else turn)  # going first, it rules out most others
+            step = leader if turn == base else turn  # going first, it rules out most others
             score, weight = pool.scores[step], pool.weights[step]
             if score > bar and beats(search, node, score, weight):
                 pool.scores[step], sums = -np.inf, pool.sums[int64(step) * search.width :]
@@ -142,6 +145,7 @@ def _score(pool: Pool, search: Record, total: float, base: int, stop: int) -> fl
             excess = simd.fma(column, shares, four_steps(pool, width, step, lane))
             squares = simd.fma(excess * simd.load(lanes.steepnesses, lane, LANES), excess, squares)
         counts = simd.load(pool.counts, step, LANES)
+        simd.store(pool.squares, step, simd.row_totals(squares))
         scores = simd.row_totals(squares) / balance(weight, total)
         scores = simd.where(min(counts, n_rows - counts) - too_few, scores, -np.inf)
         simd.store(pool.scores, step, scores)

@@ -16,6 +16,7 @@ SPLIT = np.dtype([("threshold", "f8"), ("test", "u4"), ("jump", "u4")], align=Tr
 # `test` is the feature, above these flags. A categorical split's threshold locates its mask.
 LEFT_IS_LEAF, RIGHT_IS_LEAF, MISSING_GOES_LEFT, IS_CATEGORICAL = 1, 2, 4, 8
 FLAG_BITS = 4
+IS_MIXED = 255
 MAX_FEATURES = 1 << 32 - FLAG_BITS
 MAX_NODES = 2**31 - 1
 
@@ -35,6 +36,7 @@ class Grove(NamedTuple):
     n_rows: Array  # by leaf
     weights: Array
     # A leaf either lists the weight of each class that it has, from `starts[leaf]`...
+    sole: Array = _NOTHING  # its only class, or IS_MIXED
     starts: Array = _NOTHING
     classes: Array = _NOTHING
     amounts: Array = _NOTHING
@@ -68,7 +70,7 @@ class Grove(NamedTuple):
             inner=self.inner[first:last],
             **{
                 name: getattr(self, name)[leaves]
-                for name in ("n_rows", "weights", "values", "impurities")
+                for name in ("n_rows", "weights", "sole", "values", "impurities")
             },
         )
 

@@ -40,13 +40,13 @@ class MedianTargets(NamedTuple):
         for output in range(len(self.y)):
             y, weights = self.residuals[n_mixed], self.ranked_weights[n_mixed]
             for i in range(n):
-                self.unordered[i] = self.y[output, uint64(rows[i])]
+                self.unordered[i] = self.y[output, rows[i]]
             put_in_order(self.ordering, self.unordered, n)
             total = 0.0
             for place in range(n):
-                i = uint64(self.ordering.positions[place])
+                i = self.ordering.positions[place]
                 self.places[n_mixed, i], y[place] = place, self.ordering.values[place]
-                weights[place] = self.weights[uint64(rows[i])]
+                weights[place] = self.weights[rows[i]]
                 total += weights[place]
             middle, through = 0, weights[0]
             while through < _HALF * total:
@@ -63,13 +63,13 @@ class MedianTargets(NamedTuple):
         weight = 0.0
         for i in range(len(order) - 1):
             weight += self.observation(order[i])[0]
-            sweep.gains[uint64(i + 1)], sweep.weights[uint64(i + 1)] = node.cost, weight
+            sweep.gains[i + 1], sweep.weights[i + 1] = node.cost, weight
         for turn in range(2 * search.n_outputs):
             medians = sweep.rights if turn & 1 else sweep.lefts
             _shrink(self, turn >> 1, turn & 1, order, sweep.gains, medians, search)
 
     def observation(self, i: int) -> tuple[float, float]:
-        place = uint64(self.places[0, uint64(i)])
+        place = self.places[0, uint64(i)]
         return self.ranked_weights[0, place], self.residuals[0, place]
 
 
@@ -90,10 +90,10 @@ def _shrink(
     for place in range(n):
         before[place], after[place] = place - 1, place + 1
         weight, total = weight + weights[place], total + weights[place] * y[place]
-    before[0], middle = n, uint64(0)
+    before[0], middle = n, 0
     for n_gone in range(1, n):
         count = n_gone if side else n - n_gone
-        place = uint64(targets.places[output, uint64(order[uint64(count - side)])])
+        place = targets.places[output, uint64(order[uint64(count - side)])]
         lost, is_below = weights[place], place < middle
         weight, total = weight - lost, total - lost * y[place]
         weight_below, total_below = (
@@ -102,21 +102,21 @@ def _shrink(
         )
         after[before[place]], before[after[place]] = after[place], before[place]
         if place == middle and after[place] < n:
-            middle = uint64(after[place])
+            middle = after[place]
         while before[middle] < n and (place == middle or weight_below >= _HALF * weight):
-            middle = uint64(before[middle])
+            middle = before[middle]
             weight_below -= weights[middle]
             total_below -= weights[middle] * y[middle]
         while after[middle] < n and weight_below + weights[middle] < _HALF * weight:
             weight_below += weights[middle]
             total_below += weights[middle] * y[middle]
-            middle = uint64(after[middle])
-        gains[uint64(count)] -= total - 2 * total_below + y[middle] * (2 * weight_below - weight)
+            middle = after[middle]
+        gains[count] -= total - 2 * total_below + y[middle] * (2 * weight_below - weight)
         if search.direction:
             is_even = (
                 after[middle] < n and weight - weight_below - weights[middle] >= _HALF * weight
             )
-            upper = uint64(after[middle]) if is_even else middle
+            upper = after[middle] if is_even else middle
             medians[count] = search.origin + (y[middle] + y[upper]) / 2
 
 

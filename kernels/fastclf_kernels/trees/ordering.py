@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclf_kernels.runtime import Array, inline, int64, simd, uint64
+from fastclf_kernels.runtime import Array, inline, int64, simd
 from fastclf_kernels.sorting import SortSpace, sort_pairs, sort_space
 
 _FEW = 40  # values, each of which is compared with all the others
@@ -45,8 +45,8 @@ def put_in_order(ordering: Ordering, values: Array, n: int) -> None:
 @inline
 def _deal(ordering: Ordering, values: Array, n: int) -> None:
     for i in range(n):
-        place = uint64(ordering.places[i])
-        at = uint64(ordering.counts[place])
+        place = ordering.places[i]
+        at = ordering.counts[place]
         ordering.values[at], ordering.positions[at] = values[i], i
         ordering.counts[place] += 1
 
@@ -69,7 +69,7 @@ def _by_buckets(ordering: Ordering, values: Array, n: int, fallback: SortSpace |
         offset = (values[i] - low) * scale
         places[i] = int64(offset if 0 <= offset < last else last * (values[i] > low))
     for i in range(n):
-        counts[uint64(places[i])] += 1
+        counts[places[i]] += 1
     start = 0
     for place in range(last + 1):
         counts[place], start = start, start + counts[place]
@@ -77,11 +77,11 @@ def _by_buckets(ordering: Ordering, values: Array, n: int, fallback: SortSpace |
 
     n_moves = 0
     for i in range(1, n):
-        if ordered[uint64(i)] < ordered[uint64(i - 1)]:
-            value, position, at = ordered[i], positions[i], uint64(i)
-            while at > 0 and ordered[at - uint64(1)] > value:
-                ordered[at], positions[at] = ordered[at - uint64(1)], positions[at - uint64(1)]
-                at -= uint64(1)
+        if ordered[i] < ordered[i - 1]:
+            value, position, at = ordered[i], positions[i], i
+            while at > 0 and ordered[at - 1] > value:
+                ordered[at], positions[at] = ordered[at - 1], positions[at - 1]
+                at -= 1
             ordered[at], positions[at], n_moves = value, position, n_moves + i - int64(at)
             if n_moves > _MOVES * n:
                 sort_pairs(ordered, positions, 0, n, fallback)

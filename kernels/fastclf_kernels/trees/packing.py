@@ -3,10 +3,10 @@
 import numpy as np
 
 from fastclf_kernels.runtime import Array, kernel
-from fastclf_kernels.trees.grower import Sapling
 from fastclf_kernels.trees.layout import (
     FLAG_BITS,
     IS_CATEGORICAL,
+    IS_MIXED,
     LEFT_IS_LEAF,
     MISSING_GOES_LEFT,
     RIGHT_IS_LEAF,
@@ -15,11 +15,12 @@ from fastclf_kernels.trees.layout import (
     narrowest,
     offsets,
 )
+from fastclf_kernels.trees.sapling import Sapling
 
 
 def pack(sapling: Sapling) -> Grove:
-    grower, nodes = sapling.grower, sapling.nodes
-    goal, settings, count = grower.goal, grower.settings, nodes.count[0]
+    workshop, nodes = sapling.workshop, sapling.nodes
+    goal, settings, count = workshop.goal, workshop.settings, nodes.count[0]
     splits, leaf_rows = np.empty(count // 2, SPLIT), np.empty(count // 2 + 1, np.uint32)
     inner, leaves, stack = np.empty((3, count // 2 + 2), np.int64)
     leaf_weights = np.empty(len(leaf_rows))
@@ -27,7 +28,7 @@ def pack(sapling: Sapling) -> Grove:
     splits, inner, leaves, weights = splits[:n], inner[:n], leaves[: n + 1], leaf_weights[: n + 1]
     masks = np.empty(0, np.uint8)
     if nodes.subsets is not None:
-        sizes = (grower.columns["n_categories"][splits["test"] >> FLAG_BITS] + 7) // 8
+        sizes = (workshop.columns["n_categories"][splits["test"] >> FLAG_BITS] + 7) // 8
         masks = nodes.subsets[inner][np.arange(nodes.subsets.shape[1]) < sizes[:, None]]
         splits["threshold"][sizes > 0] = offsets(sizes)[:-1][sizes > 0]
         splits["test"][sizes > 0] |= IS_CATEGORICAL
@@ -47,8 +48,13 @@ def pack(sapling: Sapling) -> Grove:
         table = nodes.values.take(leaves, axis=0)
         places = table.ravel().nonzero()[0]
         owners, classes = np.divmod(places, table.shape[1])
+        sizes = np.bincount(owners)
+        starts = offsets(sizes)
         return grove._replace(
-            starts=offsets(np.bincount(owners)),
+            sole=np.where(sizes > 1, IS_MIXED, classes[starts[:-1]].clip(0, IS_MIXED)).astype(
+                np.uint8
+            ),
+            starts=starts,
             classes=classes.astype(np.uint8 if table.shape[1] <= 256 else np.uint32),
             amounts=narrowest(table.take(places) / sapling.weight_scale),
         )
@@ -63,11 +69,11 @@ def pack(sapling: Sapling) -> Grove:
 
 def _values(sapling: Sapling, chosen: Array, weights: Array) -> tuple[Array, Array]:
     """The predictions and impurities of some nodes."""
-    goal, records = sapling.grower.goal, sapling.nodes.records
+    goal, records = sapling.workshop.goal, sapling.nodes.records
     values = sapling.nodes.values.take(chosen, axis=0)
     if goal.has_classes:
         values /= weights[:, None]
-    if sapling.grower.settings.directions is not None:
+    if sapling.workshop.settings.directions is not None:
         values[:, -1] = values[:, -1].clip(records["lower"][chosen], records["upper"][chosen])
         values[:, :-1] = 1 - values[:, -1:]  # the first of two classes
     return values / goal.scale, goal.impurity(records["cost"][chosen], weights)

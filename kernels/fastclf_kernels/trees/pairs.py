@@ -30,7 +30,13 @@ def new_pairs() -> Pairs:
 
 @inline
 def bound_features(
-    pairs: Pairs | None, features: Any, targets: Any, lanes: Lanes, search: Record, rows: Array, batch: Array
+    pairs: Pairs | None,
+    features: Any,
+    targets: Any,
+    lanes: Lanes,
+    search: Record,
+    rows: Array,
+    batch: Array,
 ) -> int:
     """Bound each feature's gain, if the node allows. Returns the place of the highest, or -1."""
     if pairs is None:  # decided at compile time
@@ -59,7 +65,7 @@ def bound_features(
             gains = excess * excess / balance(right, total)
             top = max(top, simd.where(abs(cuts) + 1.0, gains, np.inf))  # NaN may go either way
         bounds[k] = steepness * simd.largest(top)
-        leader = k if bounds[k] > bounds[leader] else leader
+        leader = k if bounds[k] > bounds[leader] + search.tolerance else leader
     return leader
 
 

@@ -8,14 +8,14 @@ import heapq
 import numpy as np
 
 from fastclf_kernels.runtime import Array, kernel
-from fastclf_kernels.trees.grower import Sapling
+from fastclf_kernels.trees.sapling import Sapling
 
 _ROUNDING = 1e-11  # of a gain; so an alpha from the path does prune its branch
 
 
 def prune(sapling: Sapling, alpha: float) -> None:
     records = sapling.nodes.records[: sapling.nodes.count[0]]
-    price = sapling.grower.goal.cost(alpha, sapling.total) * (1 + _ROUNDING)
+    price = sapling.workshop.goal.cost(alpha, sapling.total) * (1 + _ROUNDING)
     _prune(records, price, np.zeros(len(records)))
 
 
@@ -49,5 +49,5 @@ def pruning_path(sapling: Sapling) -> tuple[Array, Array]:
         heaps[at] = heap
     negated_prices, sizes = np.array([(0, 0), *sorted(heaps.get(0, []), reverse=True)], float).T
     costs = np.sort(records["cost"][records["left"] == 0]).sum() - (negated_prices * sizes).cumsum()
-    impurity = sapling.grower.goal.impurity
+    impurity = sapling.workshop.goal.impurity
     return impurity(abs(negated_prices), sapling.total), impurity(costs, sapling.total)

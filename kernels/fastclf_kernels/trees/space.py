@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclf_kernels.runtime import Array, inline
-from fastclf_kernels.trees.features import Entries
 from fastclf_kernels.trees.ladder import Pool, new_pool
 from fastclf_kernels.trees.nodes import N_CODES, NO_MISSING, SEARCH, Record, record_type
 from fastclf_kernels.trees.ordering import PADDING
+from fastclf_kernels.trees.rows import Entries
 
 # What one search knows of each feature. It was last found constant on `rows[start:stop]`.
 COLUMN = record_type(i4="rank start stop n_categories direction")
@@ -22,7 +22,12 @@ class Space(NamedTuple):
 
 
 def new_space(n_rows: int, width: int, columns: Array) -> Space:
-    entries = Entries(np.full(N_CODES, -1), np.empty(n_rows, np.int32), np.zeros(n_rows + PADDING), np.zeros(n_rows + 64, np.uint8))
+    entries = Entries(
+        np.full(N_CODES, -1),
+        np.empty(n_rows, np.int32),
+        np.zeros(n_rows + PADDING),
+        np.zeros(n_rows + 64, np.uint8),
+    )
     return Space(np.zeros(1, SEARCH)[0], columns.copy(), new_pool(width), entries)
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastclf_kernels.runtime import Array, compiled_methods, inline, int64, uint64
+from fastclf_kernels.runtime import Array, compiled_methods, inline, int64
 from fastclf_kernels.trees.categories import rank_categories, record_ranks
 from fastclf_kernels.trees.extra import draw_cut
 from fastclf_kernels.trees.nodes import (
@@ -55,7 +55,9 @@ class BySweeping(NamedTuple):
         gains, weights, lefts, rights = self.outcomes
         leader = bound_features(self.pairs, features, targets, pool.lanes, search, rows, batch)
         for turn in range(len(batch)):
-            k = turn if turn > leader else leader if turn == 0 else turn - 1  # the leader goes first
+            k = (
+                turn if turn > leader else leader if turn == 0 else turn - 1
+            )  # the leader goes first
             j = batch[k]
             turn_to(search, columns, j)
             most = node.cost if leader < 0 else min(bound_of(self.pairs, k), node.cost)
@@ -84,9 +86,9 @@ class BySweeping(NamedTuple):
                     rotated[:n] if shift else positions[:n], self.outcomes, pool.lanes, search, node
                 )
                 bar, fewest = gain_to_beat(search, node), int64(search.min_rows)
-                for count in range(uint64(max(fewest, shift + 1)), uint64(n - fewest + 1)):
-                    at = count - uint64(shift)
-                    low, high = ordered[at - uint64(1)], ordered[at]
+                for count in range(max(fewest, shift + 1), n - fewest + 1):
+                    at = count - shift
+                    low, high = ordered[at - 1], ordered[at]
                     if (gains[count] > bar) & (low < high) & (not cut < low) & (not cut >= high):
                         if offer(
                             search, node, gains[count], weights[count], lefts[count], rights[count]
@@ -111,6 +113,8 @@ def _only_cut(
     return draw_cut(search, node, present[0], present[-1], n_missing > 0)
 
 
-def by_sweeping(n_rows: int, ranking: Any, is_random: bool, is_small: bool, pairs: Pairs | None = None) -> BySweeping:
+def by_sweeping(
+    n_rows: int, ranking: Any, is_random: bool, is_small: bool, pairs: Pairs | None = None
+) -> BySweeping:
     sweep = Sweep(*np.zeros((4, n_rows + 1)))
     return BySweeping(is_random or None, ranking, pairs, new_ordering(n_rows, is_small), sweep)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastclf_kernels.runtime import Array, compiled_methods, round_up, simd, uint64
+from fastclf_kernels.runtime import Array, compiled_methods, round_up, simd
 from fastclf_kernels.trees.criteria import split_cost
 from fastclf_kernels.trees.ladder import LANES, Lanes
 from fastclf_kernels.trees.nodes import TIE, Record
@@ -40,10 +40,10 @@ class ClassTargets(NamedTuple):
         for output in range(len(self.labels)):
             labels, near_labels = self.labels[output], self.near_labels[n_mixed]
             for i in range(len(rows)):
-                row = uint64(rows[i])
+                row = rows[i]
                 label, weight = labels[row], self.weights[row]
                 near_labels[i], self.near_weights[i] = label, weight
-                self.parts[uint64(label * _PARTS + (i & _PARTS - 1))] += weight
+                self.parts[label * _PARTS + (i & _PARTS - 1)] += weight
             stop, weight, summary = width, 0.0, 0.0
             for k in range(n_classes):
                 total = simd.total(simd.load(self.parts, k * _PARTS, _PARTS))
@@ -73,11 +73,11 @@ class ClassTargets(NamedTuple):
 
     def contribution(self, output: int, i: int) -> Any:
         """What the row at position `i` adds to a step."""
-        label = self.near_labels[uint64(output), uint64(i)]
-        return self.lane_of[uint64(output), uint64(label)], self.near_weights[uint64(i)]
+        label = self.near_labels[output, i]
+        return self.lane_of[output, label], self.near_weights[i]
 
     def deposit(self, sums: Array, at: int, term: Any) -> None:
-        sums[uint64(at + term[0])] += term[1]
+        sums[at + term[0]] += term[1]
 
     def gain(self, sums: Array, weight: float, lanes: Lanes, search: Record, node: Record) -> float:
         gain: float = node.cost
@@ -95,17 +95,17 @@ class ClassTargets(NamedTuple):
         for output in range(search.n_outputs):
             left = right = left_weight = right_weight = 0.0
             for count in range(1, n):
-                lane, weight = self.contribution(output, order[uint64(count - 1)])
-                old = held[uint64(lane)]
-                held[uint64(lane)], left_weight = old + weight, left_weight + weight
+                lane, weight = self.contribution(output, order[count - 1])
+                old = held[lane]
+                held[lane], left_weight = old + weight, left_weight + weight
                 left = self.criterion.include(left, old, old + weight)
-                gains[uint64(count)] -= self.criterion.cost(left, left_weight)
-                weights[uint64(count)] = left_weight
-                lane, weight = self.contribution(output, order[uint64(n - count)])
-                old = held[uint64(width + lane)]
-                held[uint64(width + lane)], right_weight = old + weight, right_weight + weight
+                gains[count] -= self.criterion.cost(left, left_weight)
+                weights[count] = left_weight
+                lane, weight = self.contribution(output, order[n - count])
+                old = held[width + lane]
+                held[width + lane], right_weight = old + weight, right_weight + weight
                 right = self.criterion.include(right, old, old + weight)
-                gains[uint64(n - count)] -= self.criterion.cost(right, right_weight)
+                gains[n - count] -= self.criterion.cost(right, right_weight)
                 if search.direction:
                     lefts[count], rights[n - count] = (
                         held[1] / left_weight,
@@ -144,7 +144,7 @@ class NumericTargets(NamedTuple):
             y, residuals = self.y[output], self.residuals[n_mixed]
             first, weight, total, is_mixed = y[rows[0]], 0.0, 0.0, False
             for i in range(len(rows)):
-                row = uint64(rows[i])
+                row = rows[i]
                 gap, row_weight = y[row] - first, self.weights[row]
                 residuals[i], self.near_weights[i] = gap, row_weight
                 weight, total = weight + row_weight, total + row_weight * gap
@@ -186,7 +186,7 @@ class NumericTargets(NamedTuple):
         for output in range(search.n_outputs):
             residuals, mean, weight, excess = self.residuals[output], self.means[output], 0.0, 0.0
             for i in range(len(order) - 1):
-                at, count = uint64(order[i]), uint64(i + 1)
+                at, count = order[i], i + 1
                 weight += self.near_weights[at]
                 excess += self.near_weights[at] * residuals[at]
                 gain = self.criterion.split_gain(excess, weight, total - weight, mean)
@@ -209,7 +209,9 @@ def class_targets(criterion: Any, labels: Array, weights: Array) -> tuple[ClassT
     near = np.empty_like(labels), np.empty_like(weights)
     lanes = np.empty((n_outputs, n_classes), np.int32), np.zeros(n_outputs + 1, np.int64)
     width = round_up(n_outputs * n_classes, LANES)
-    return ClassTargets(criterion, labels, weights, *near, np.zeros(width * _PARTS), *lanes, np.zeros(1)), width
+    return ClassTargets(
+        criterion, labels, weights, *near, np.zeros(width * _PARTS), *lanes, np.zeros(1)
+    ), width
 
 
 def numeric_targets(criterion: Any, y: Array, weights: Array) -> tuple[NumericTargets, int]:

@@ -1,8 +1,8 @@
 """Prediction: walking rows down stored trees.
 
 A *walker* is one row in one tree. Many take a step together, so that none waits for its own loads,
-and those that reach a leaf drop out without a branch. A walker's state is its split, with the
-number of leaves that it has passed in the upper half.
+and none needs a branch. A walker's state is its split, with the number of leaves that it has passed
+in the upper half, and the sign bit set once it has reached one.
 """
 
 from collections.abc import Callable
@@ -10,21 +10,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclf_kernels.runtime import Array, Matrix, inline, int64, kernel, map_spans, uint64
+from fastclf_kernels.runtime import Array, Matrix, inline, int64, kernel, map_spans
 from fastclf_kernels.runtime.arrays import Csr, as_csr
-from fastclf_kernels.trees.layout import FLAG_BITS, IS_CATEGORICAL, MISSING_GOES_LEFT, Grove
+from fastclf_kernels.trees.layout import (
+    FLAG_BITS,
+    IS_CATEGORICAL,
+    IS_MIXED,
+    MISSING_GOES_LEFT,
+    Grove,
+)
+from fastclf_kernels.trees.nodes import Record
 
 _WALKERS = 512  # that step together
-_BLOCK_BYTES = 256 << 10  # of rows that go down one tree after another
+_BLOCK_BYTES = 128 << 10  # of rows that go down one tree after another
 _BLOCK_STATES = 1 << 18
 _WALK_NS = 30
-_LOW_HALF = 2**32 - 1
+_LOW_HALF, _MOVING = 2**32 - 1, 2**63 - 1
+_STRIDE = 4  # steps between one thinning of the walkers and the next
 
 
 class _Routes(NamedTuple):
     splits: Array
     roots: Array
-    masks: Array
+    masks: Array | None
     mask_starts: Array
 
 
@@ -79,13 +87,21 @@ def _in_blocks(grove: Grove, X: Matrix, finish: Callable[[int, Array], None]) ->
 
 def final_states(grove: Grove, X: Matrix, rows: Array) -> Array:
     """By tree, the state in which each of some rows of `X` ends."""
-    routes, states = _Routes(*grove[2:6]), np.empty(grove.n_trees * len(rows), np.int64)
+    routes, states = (
+        _Routes(
+            grove.splits, grove.roots, grove.masks if len(grove.masks) else None, grove.mask_starts
+        ),
+        np.empty(grove.n_trees * len(rows), np.int64),
+    )
     size = min(_BLOCK_BYTES // (X.shape[1] * X.dtype.itemsize) + 1, len(rows))
     if isinstance(X, np.ndarray):
         size = max(size, _WALKERS // 4)
-        _walk_dense(routes, X, rows, size, states, np.empty(size + _WALKERS, np.int64))
+        _walk_dense(routes, X, rows, size, states, np.empty((3, size + _WALKERS), np.int64))
     else:
-        block, walkers = np.zeros((size, X.shape[1]), X.dtype), np.empty(size + _WALKERS, np.int64)
+        block, walkers = (
+            np.zeros((size, X.shape[1]), X.dtype),
+            np.empty((3, size + _WALKERS), np.int64),
+        )
         _walk_sparse(routes, as_csr(X), rows, block, np.arange(size), states, walkers)
     return states.reshape(grove.n_trees, -1)
 
@@ -93,7 +109,9 @@ def final_states(grove: Grove, X: Matrix, rows: Array) -> Array:
 def add_values(grove: Grove, states: Array, totals: Array, divisor: int = 1) -> None:
     """Add the trees' predictions to the totals in order, and divide those."""
     if grove.lists_classes:
-        _add_shares(grove.starts, grove.classes, grove.amounts, grove.weights, states, totals)
+        _add_shares(
+            grove.sole, grove.starts, grove.classes, grove.amounts, grove.weights, states, totals
+        )
     else:
         _add_rows(grove.values, states, totals)
     if divisor > 1:
@@ -128,46 +146,64 @@ def _walk_sparse(
 def _walk(
     routes: _Routes, X: Array, rows: Array, column: int, states: Array, walkers: Array
 ) -> None:
-    """Fill `states` from `column` on. A walker is its place there, with its row in the upper half."""
+    """Fill `states`, which is by tree and row, from `column` on."""
     splits, roots, masks, mask_starts = routes
-    n_trees, count = len(roots) - 1, uint64(0)
+    own_states, own_rows, places = walkers[0], walkers[1], walkers[2]
+    n_trees, count = len(roots) - 1, 0
     n_columns = len(states) // n_trees
     for tree in range(n_trees):
         root, first = int64(roots[tree]), tree * n_columns + column
         for i in range(len(rows)):
-            states[uint64(first + i)] = root + tree << 32 | root
-            walkers[count + uint64(i)] = rows[i] << 32 | first + i
-        count += uint64(len(rows) * (root < roots[tree + 1]))
-        while count >= _WALKERS // 8 or (count > 0 and tree == n_trees - 1):
-            n_active, count = count, uint64(0)
+            states[first + i] = own_states[count + i] = root + tree << 32 | root
+            own_rows[count + i], places[count + i] = rows[i], first + i
+        count += len(rows) * (root < roots[tree + 1])
+        while count >= _WALKERS // 4 or (count > 0 and tree == n_trees - 1):
+            for _ in range(_STRIDE):
+                for w in range(count):
+                    state = own_states[w]
+                    is_moving = ~state >> 63  # all ones, or 0
+                    split = splits[state & _LOW_HALF & is_moving]
+                    value = X[own_rows[w], split.test >> FLAG_BITS]
+                    side = _side(split, value, masks, mask_starts, places[w] // n_columns)
+                    step = (split.jump * (2**32 + 1) - 1 & -side) + 1
+                    own_states[w] = state + ((step | int64(split.test) >> side << 63) & is_moving)
+            n_active, count = count, 0
             for w in range(n_active):
-                walker = walkers[count] = walkers[w]
-                place = uint64(walker & _LOW_HALF)
-                split = splits[uint64(states[place] & _LOW_HALF)]
-                test, threshold = split.test, split.threshold
-                value = X[uint64(walker >> 32), uint64(test >> FLAG_BITS)]
-                is_right = int64(value > threshold)
-                if value != value:
-                    is_right = int64(not test & MISSING_GOES_LEFT)
-                elif test & IS_CATEGORICAL:
-                    byte = (
-                        mask_starts[int64(place) // n_columns]
-                        + int64(threshold)
-                        + (int64(value) >> 3)
-                    )
-                    is_right = ~masks[byte] >> (int64(value) & 7) & 1
-                states[place] += (split.jump * (2**32 + 1) - 1 & -is_right) + 1
-                count += uint64(~test >> is_right & 1)
+                state, place = own_states[w], places[w]
+                states[place] = state & _MOVING
+                own_states[count], own_rows[count], places[count] = state, own_rows[w], place
+                count += state >= 0
+
+
+@inline
+def _side(split: Record, value: float, masks: Array | None, mask_starts: Array, tree: int) -> int:
+    """1 for the right."""
+    if value != value:
+        return int64(not split.test & MISSING_GOES_LEFT)
+    if masks is not None:  # decided at compile time
+        if split.test & IS_CATEGORICAL:
+            mask = masks[mask_starts[tree] + int64(split.threshold) + (int64(value) >> 3)]
+            return int64(~mask >> (int64(value) & 7) & 1)
+    return int64(value > split.threshold)
 
 
 @kernel
 def _add_shares(
-    starts: Array, classes: Array, amounts: Array, weights: Array, states: Array, totals: Array
+    sole: Array,
+    starts: Array,
+    classes: Array,
+    amounts: Array,
+    weights: Array,
+    states: Array,
+    totals: Array,
 ) -> None:
     for tree in range(len(states)):
         for i in range(len(totals)):
-            leaf = uint64(states[tree, i] >> 32)
-            for e in range(uint64(starts[leaf]), uint64(starts[leaf + uint64(1)])):
+            leaf = states[tree, i] >> 32
+            if sole[leaf] != IS_MIXED:
+                totals[i, sole[leaf]] += 1.0
+                continue
+            for e in range(starts[leaf], starts[leaf + 1]):
                 totals[i, classes[e]] += np.float64(amounts[e]) / weights[leaf]
 
 
@@ -176,4 +212,4 @@ def _add_rows(values: Array, states: Array, totals: Array) -> None:
     for k in range(totals.shape[1]):
         for tree in range(len(states)):
             for i in range(len(totals)):
-                totals[i, k] += values[uint64(states[tree, i] >> 32), k]
+                totals[i, k] += values[states[tree, i] >> 32, k]

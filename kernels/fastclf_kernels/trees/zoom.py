@@ -4,12 +4,13 @@ Only a bin whose bound beats the best split is opened. Its rows are spread over 
 leading bits in which their values differ, and those are scanned and bounded in turn.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastclf_kernels.runtime import Array, inline, int64, simd, uint64
-from fastclf_kernels.trees.features import file_entry
+from fastclf_kernels.runtime.block import Block
 from fastclf_kernels.trees.ladder import (
     LANES,
     POOL_STEPS,
@@ -21,6 +22,7 @@ from fastclf_kernels.trees.ladder import (
     scan,
 )
 from fastclf_kernels.trees.nodes import N_CODES, Record, beats, gain_to_beat
+from fastclf_kernels.trees.rows import file_entry
 from fastclf_kernels.trees.space import Space
 
 _FEWEST_BINS = 64  # each level then settles 5 bits of 64 or more, which bounds the pool
@@ -77,7 +79,7 @@ def zoom(
             if beats(search, node, pool.scores[step], pool.weights[step - 1]):
                 start, end = int64(pool.counts[step - 1]), int64(pool.counts[step])
                 low, high = _MAGNITUDE, -_MAGNITUDE
-                for e in range(uint64(start), uint64(end)):
+                for e in range(start, end):
                     key = lens.keys[e] = _to_key(entries.values[e])
                     lens.positions[e], low, high = (
                         entries.positions[e],
@@ -88,9 +90,9 @@ def zoom(
         n_bins = N_CODES if end - start > 8 * _FEWEST_BINS else _FEWEST_BINS
         shift = max(simd.bit_length(high - low) - simd.bit_length(n_bins - 1), 0)
         for output in range(search.n_outputs):
-            for e in range(uint64(start), uint64(end)):
+            for e in range(start, end):
                 code = int64(uint64(lens.keys[e] - low) >> uint64(shift))
-                pool.tallies[uint64(code)] += output == 0
+                pool.tallies[code] += output == 0
                 targets.deposit(
                     pool.cells, code * width, targets.contribution(output, lens.positions[e])
                 )
@@ -101,6 +103,7 @@ def zoom(
             node.threshold = _from_key(low + (pool.bins[winner] + 1 << shift) - 1)
         # The last step repeats one that has been tried, so the scan stopped short, and wrote on it.
         pool.counts[stop - 1], pool.weights[stop - 1] = pool.counts[step], pool.weights[step]
+        pool.squares[stop - 1] = np.inf
 
 
 @inline
@@ -117,11 +120,13 @@ def _open(
     n_open: int,
 ) -> int:
     """Push the steps whose bins could hide a winner, and ask for their rows."""
-    bar = gain_to_beat(search, node)
+    bar, total, longest = gain_to_beat(search, node), node.weight, math.sqrt(search.reach)
     for first in range(base + 1, stop, LANES):
-        bounds = _bounds(pool, search, node.weight, first)
+        bounds = _rough_bounds(pool, search, total, longest, first)
         bits = ~simd.lanes_not_above(bounds, bar) & (1 << min(stop - first, LANES)) - 1
         if bits:
+            bounds = min(bounds, _close_bounds(pool, search, total, first))
+            bits &= ~simd.lanes_not_above(bounds, bar)
             simd.store(pool.scores, first, bounds)
         while bits:
             step, bits = first + simd.lowest_bit(bits), bits & bits - 1
@@ -132,12 +137,32 @@ def _open(
 
 
 @inline
-def _bounds(pool: Pool, search: Record, total: float, first: int) -> Any:
-    """The most that a split inside each of four bins can gain.
+def _rough_bounds(pool: Pool, search: Record, total: float, longest: float, first: int) -> Block:
+    """The most that a split inside each of four bins can gain, from the `longest` residual.
 
-    Across a bin, a lane's excess over its share moves from d0 to d1, and by `travel` in all. So it
-    is never larger than (|d0 + d1| + travel) / 2. That says nothing beside an empty side, where the
-    second bound serves: a side's excess is at most its weight times the longest residual.
+    The excess on the left lies within half a bin's weight of residuals from one end of the bin.
+    That says nothing beside an empty side, whose excess is no more than its own weight of
+    residuals.
+    """
+    low, high = simd.load(pool.weights, first - 1, LANES), simd.load(pool.weights, first, LANES)
+    at_ends = max(simd.load(pool.squares, first - 1, LANES), simd.load(pool.squares, first, LANES))
+    excess = simd.fma(high - low, longest / 2, math.sqrt(at_ends))
+    lighter = max(min(high, total - low), 0.0)
+    bounds = min(
+        excess * excess / min(balance(low, total), balance(high, total)),
+        search.reach * total * lighter / max(total - lighter, 1e-300),
+    )
+    fewest = max(simd.load(pool.counts, first - 1, LANES) + 1.0, search.min_rows)
+    most = min(simd.load(pool.counts, first, LANES) - 1.0, search.n_rows - search.min_rows)
+    return simd.where(most - fewest + 1.0, bounds, -np.inf)
+
+
+@inline
+def _close_bounds(pool: Pool, search: Record, total: float, first: int) -> Block:
+    """The same, from what the bins hold.
+
+    Across a bin, a lane's excess moves from d0 to d1, and by `travel` in all. So it is never larger
+    than (|d0 + d1| + travel) / 2.
     """
     width, lanes, spread = search.width, pool.lanes, search.spread_lane
     before = simd.load_rows(pool.weights, first - 1, 1, LANES, 1)
@@ -152,13 +177,7 @@ def _bounds(pool: Pool, search: Record, total: float, first: int) -> Any:
         most = abs(simd.fma(before + after, -shares, ends)) + travel
         squares = simd.fma(most * simd.load(lanes.steepnesses, lane, LANES), most, squares)
     low, high = simd.load(pool.weights, first - 1, LANES), simd.load(pool.weights, first, LANES)
-    bounds = 0.25 * simd.row_totals(squares) / min(balance(low, total), balance(high, total))
-    lighter = max(min(high, total - low), 0.0)
-    bounds = min(bounds, search.reach * total * lighter / max(total - lighter, 1e-300))
-    fewest = simd.load(pool.counts, first - 1, LANES) + 1.0
-    most_rows = simd.load(pool.counts, first, LANES) - 1.0
-    room = min(most_rows, search.n_rows - search.min_rows) - max(fewest, search.min_rows)
-    return simd.where(room + 1.0, bounds, -np.inf)
+    return 0.25 * simd.row_totals(squares) / min(balance(low, total), balance(high, total))
 
 
 @inline
