@@ -46,7 +46,8 @@ class Estimator(BaseEstimator):
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         """For a long `__init__`, which passes its `locals()`."""
-        vars(self).update((name, arguments[name]) for name in self._rules)
+        for name in self._rules:
+            setattr(self, name, arguments[name])
 
     def _reads_table(self, X: Any) -> bool:
         """Whether this model would lose anything if `X` were made a numeric array first."""

@@ -119,7 +119,7 @@ def _sorted_categories(X: Any, j: int, values: list[Any]) -> list[Any]:
     if len(present) > MAX_CATEGORIES:
         name = repr(X.columns[j]) if hasattr(X, "columns") else j
         raise ValueError(
-            f"Column {name} of X has {len(present):,} categories, and the limit is {MAX_CATEGORIES}. "
+            f"Column {name} of X has {len(present):,} categories; the limit is {MAX_CATEGORIES}. "
             "Group the rare ones, or make it numeric and leave it out of categorical_features."
         )
     return sorted(present, key=lambda value: (isinstance(value, str), value))

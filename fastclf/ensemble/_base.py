@@ -50,11 +50,12 @@ _OUT_OF_BAG = "oob_score_", "oob_prediction_", "oob_decision_function_"
 class Forest(TreeModel):
     _warns_of_column = True
     _member: ClassVar[type[SingleTree]]
+    _sampling: tuple[Any, ...]  # a Bootstrap, with no draws if there is none
     _seeds: list[int]
     _recipes: list[dict[str, Any]]  # the other parameters of each tree
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Grow the trees. `X` may hold NaN, and `y` may have a column for each of several outputs."""
+        """Grow the trees. `X` may hold NaN, and `y` may have a column for each output."""
         with self._fitting():
             if not self.bootstrap and (self.oob_score or self.max_samples is not None):
                 raise ValueError("oob_score and max_samples need bootstrap=True.")
@@ -72,7 +73,7 @@ class Forest(TreeModel):
             )
             self._add_trees(problem, weights, self._grove.n_trees if is_warm else 0)
             for name in ("_view", *_OUT_OF_BAG):
-                vars(self).pop(name, None)
+                self.__dict__.pop(name, None)
             if self.oob_score:
                 self._score_out_of_bag(problem)
         return self
@@ -81,7 +82,7 @@ class Forest(TreeModel):
         trees, before = self._trees(), self._kinds_of_target()
         if self.n_estimators < trees.n_trees:
             raise ValueError(
-                f"n_estimators={self.n_estimators}, but a warm start keeps all {trees.n_trees} trees."
+                f"A warm start keeps all {trees.n_trees} trees, but n_estimators is fewer."
             )
         result = self._problem(X, y, sample_weight, is_warm=True)
         if before != self._kinds_of_target():
@@ -143,7 +144,7 @@ class Forest(TreeModel):
         totals, counts = out_of_bag(self._grove, problem.X, self._seeds, Bootstrap(*self._sampling))
         is_scored = counts > 0
         if not is_scored.all():
-            message = f"Every tree drew {np.sum(~is_scored)} of the rows, so those have no out-of-bag prediction."
+            message = f"Every tree drew {np.sum(~is_scored)} rows, which so have no OOB scores."
             warnings.warn(message, UserWarning, stacklevel=3)
         means = totals / np.where(is_scored, counts, np.nan)[:, None]
         true, predicted, default = self._keep_out_of_bag(problem.y, means)
@@ -178,7 +179,7 @@ class Forest(TreeModel):
         return self._walk(leaf_numbers, X)
 
     def decision_path(self, X: ArrayLike) -> tuple[Any, Array]:
-        """A sparse matrix of the nodes that each row passes, and the column where each tree starts."""
+        """A sparse matrix of the nodes that each row passes, and where each tree starts in it."""
         matrices = self._paths(X)
         return sp.hstack(matrices, "csr"), np.cumsum([0] + [matrix.shape[1] for matrix in matrices])
 

@@ -23,7 +23,7 @@ class Members(NamedTuple):
 
 
 def members_of(forest: Any) -> Members:
-    """As in scikit-learn, a member's classes are the places of the forest's, and it has no names."""
+    """As in scikit-learn, a member numbers the forest's classes, and has no column names."""
     fitted = {name: value for name, value in vars(forest).items() if name in _SHARED}
     if "n_classes_" in fitted:
         places = [np.arange(count, dtype=float) for count in np.atleast_1d(forest.n_classes_)]
@@ -45,7 +45,7 @@ def adopt(forest: Any, trees: list[Any]) -> Members:
         if not isinstance(tree, SingleTree) or not tree.__sklearn_is_fitted__():
             raise TypeError(f"estimators_ must hold fitted fastclf trees, not {tree!r}.")
         for name in _SHARED:
-            ours, theirs = getattr(forest, name, None), getattr(tree, name, None)
+            ours, theirs = vars(forest).get(name, ()), vars(tree).get(name, ())
             if not np.array_equal(ours, theirs):
                 raise ValueError(
                     f"A tree in estimators_ has {name}={theirs}, and the forest {ours}."

@@ -116,7 +116,7 @@ class Captions:
         return [f"{'node ' * is_labelled}#{node}"] * node_ids + lines
 
     def colours(self) -> list[str]:
-        """The hue of each node's likeliest class, as strong as its lead. Else strong for a high value."""
+        """The likeliest class's hue, as strong as its lead; or one hue, as strong as the value."""
         tree, hues = self.tree, np.zeros(self.tree.node_count, int)
         if self.has_classes and tree.n_outputs == 1:
             hues, ranked = tree.value[:, 0].argmax(axis=1), np.sort(tree.value[:, 0])

@@ -55,7 +55,8 @@ def _columns(visits: list[Visit]) -> dict[int, float]:
     children: dict[int, list[int]] = {}
     for visit in visits[1:]:
         children.setdefault(visit.parent, []).append(visit.node)
-    offsets, outlines = {0: 0.0}, {}  # an outline is the leftmost and rightmost place on each level
+    offsets = {0: 0.0}
+    outlines: dict[int, list[tuple[float, float]]] = {}  # the outermost places on each level
     for visit in reversed(visits):
         outline = [(0.0, 0.0)]
         if visit.node in children:

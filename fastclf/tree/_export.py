@@ -13,7 +13,8 @@ from fastclf.tree._captions import Captions, Visit
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_FLAGS = "filled leaves_parallel impurity node_ids proportion rotate rounded special_characters show_weights"
+_FLAGS = """filled leaves_parallel impurity node_ids proportion rotate rounded special_characters
+show_weights"""
 _RULES = {
     **dict.fromkeys(("max_depth", "precision", "decimals", "fontsize"), integer(0) | NONE),
     **dict.fromkeys(_FLAGS.split(), BOOLEAN),
@@ -126,7 +127,7 @@ def export_graphviz(
     precision: int = 3,
     fontname: str = "helvetica",
 ) -> str | None:
-    """A tree in Graphviz's DOT language.
+    r"""A tree in Graphviz's DOT language.
 
     Parameters
     ----------
@@ -168,7 +169,8 @@ def export_graphviz(
         )
         colour = ', fillcolor="{}"'.format("#C0C0C0" if is_cut else colours[node]) if filled else ""
         lines.append(f"{node} [label={text}{colour}] ;")
-        answer = f' [labeldistance=2.5, labelangle={45 if is_right == rotate else -45}, headlabel="{not is_right}"]'
+        angle = 45 if is_right == rotate else -45
+        answer = f' [labeldistance=2.5, labelangle={angle}, headlabel="{not is_right}"]'
         lines += [f"{parent} -> {node}{answer * (parent == 0 and not is_cut)} ;"] * (depth > 0)
     lines += [
         f"{{rank=same ; {'; '.join(ranks[key])}}} ;" for key in sorted(ranks) if leaves_parallel

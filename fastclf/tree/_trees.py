@@ -30,11 +30,11 @@ class SingleTree(TreeModel):
     _warns_of_column = False
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Grow the tree. `X` may hold NaN, and `y` may have a column for each of several outputs."""
+        """Grow the tree. `X` may hold NaN, and `y` may have a column for each output."""
         with self._fitting():
             self._grove = grow_tree(*self._arguments(X, y, sample_weight))
             self.max_features_ = features_drawn(self.max_features, self.n_features_in_)
-            vars(self).pop("_view", None)
+            self.__dict__.pop("_view", None)
         return self
 
     def cost_complexity_pruning_path(

@@ -18,6 +18,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from fastclf import model_selection as ours
+from fastclf.ensemble import RandomForestClassifier, _base
 from fastclf.linear_model import LogisticRegression, LogisticRegressionCV, _logistic
 from fastclf.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from fastclf.preprocessing import MinMaxScaler, StandardScaler, TargetEncoder
@@ -277,3 +278,15 @@ def test_a_splitters_random_state_is_not_shared():
 def test_weights_reach_a_scorer_that_wraps_the_models_own():
     scoring, weights = check_scoring(LogisticRegression()), {"sample_weight": np.arange(90) % 4}
     assert_same_search(LogisticRegression(), {"C": [1]}, X, y, fit_params=weights, scoring=scoring)
+
+
+def test_one_forest_serves_every_number_of_trees(calls):
+    grid, forest = (
+        {"n_estimators": [3, 9, 1], "max_depth": [2, 4]},
+        RandomForestClassifier(random_state=0),
+    )
+    options = {"scoring": "neg_brier_score", "fit_params": {"sample_weight": 1 + y}}
+    assert_same_search(forest, grid, X, y, **options)
+    grown = calls(_base, "grow_forest")
+    ours.GridSearchCV(forest, grid, cv=3, refit=False).fit(X, y)
+    assert [len(arguments[2]) for arguments in grown] == 6 * [9]

@@ -73,7 +73,7 @@ def test_each_sample_can_be_balanced(bootstrap):
 
 
 def test_out_of_bag_predictions_leave_out_the_trees_that_drew_the_row():
-    with pytest.warns(UserWarning, match="no out-of-bag"):
+    with pytest.warns(UserWarning, match="no OOB"):
         model = RandomForestRegressor(4, oob_score=True, random_state=0).fit(X[:, 1:], X[:, 0])
     is_out = np.array([~np.isin(np.arange(len(y)), rows) for rows in model.estimators_samples_])
     predictions, kept = np.array([tree.predict(X[:, 1:]) for tree in model]), is_out.any(axis=0)

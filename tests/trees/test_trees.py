@@ -23,7 +23,7 @@ W = np.random.default_rng(0).exponential(size=len(y))
 
 def both(**params):
     kinds = DecisionTreeRegressor, sklearn.tree.DecisionTreeRegressor
-    return [kind(random_state=0, **params) for kind in kinds]
+    return [kind(**{"min_samples_leaf": 8, **params}) for kind in kinds]  # small leaves would tie
 
 
 @pytest.mark.parametrize(

@@ -40,11 +40,10 @@ def least_cost(model, X, y, w, least_weight):
     for j, x in enumerate(X.T):
         for left in candidates(x, j in model.categories_):
             sides = left, ~left
-            if all(s.sum() >= model.min_samples_leaf and w[s].sum() >= least_weight for s in sides):
-                if model.criterion != "poisson" or all(
-                    (y[s].any(0) == y.any(0)).all() for s in sides
-                ):
-                    best = min(best, sum(cost(model.criterion, y[s], w[s]) for s in sides))
+            if any(s.sum() < model.min_samples_leaf or w[s].sum() < least_weight for s in sides):
+                continue
+            if model.criterion != "poisson" or all((y[s].any(0) == y.any(0)).all() for s in sides):
+                best = min(best, sum(cost(model.criterion, y[s], w[s]) for s in sides))
     return best
 
 

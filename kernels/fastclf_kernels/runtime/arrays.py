@@ -13,7 +13,7 @@ Matrix: TypeAlias = Any
 
 CACHE_LINE = 64
 
-# Casts for compiled code. An unsigned index spares the test for a negative one.
+# Casts for compiled code.
 int64: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 uint64: Callable[[Any], int] = np.uint64  # type: ignore[assignment]
 

@@ -299,7 +299,7 @@ def unequal_bits(_: Any, array: Any, at: Any, value: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         words = ir.VectorType(context.get_value_type(array.dtype), 64)
-        pointer = _pointer(context, builder, array, *args[:2], args[1].type(64))
+        pointer = _pointer(context, builder, array, args[0], args[1], args[1].type(64))
         row = builder.load(builder.bitcast(pointer, words.as_pointer()), align=1)
         others = pick_lanes(builder, one_lane(builder, args[2]), [0] * 64)
         return builder.bitcast(builder.icmp_signed("!=", row, others), ir.IntType(64))

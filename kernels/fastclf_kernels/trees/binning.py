@@ -55,7 +55,7 @@ def bin_features(X: Array, categories: Mapping[int, int]) -> tuple[Bins, Array, 
         4.0 * n_features,
         _TILE_ROWS,
     )
-    return Bins(counts, edges, is_mixed, is_mixed.any(axis=1)), by_feature, by_row
+    return Bins(counts, edges, is_mixed, np.asarray(is_mixed.any(axis=1))), by_feature, by_row
 
 
 @kernel

@@ -65,7 +65,7 @@ def grow(tools: Tools, limits: Limits, nodes: Nodes, rows: Array) -> bool:
                 _push(ranked, sizes[1], nodes.records, at)
                 sizes[1] += 1
                 continue
-        elif sizes[1] and nodes.count[0] < limits.max_nodes:
+        elif sizes[1] and nodes.n_used[0] < limits.max_nodes:
             sizes[1] -= 1
             at = _pop(ranked, sizes[1], nodes.records)
         else:
@@ -73,7 +73,7 @@ def grow(tools: Tools, limits: Limits, nodes: Nodes, rows: Array) -> bool:
         node = nodes.records[at]
         own, subset = rows[node.start : node.stop], _subset(nodes.subsets, at)
         n_left = _divide(tools.features, tools.space, node, own, subset, limits.is_random)
-        node.left = simd.fetch_add(nodes.count, 2)
+        node.left = simd.fetch_add(nodes.n_used, 2)
         direction = tools.space.columns[node.feature].direction
         for side in range(2):
             _start_child(nodes.records[node.left + side], node, side, n_left, direction)
@@ -89,7 +89,7 @@ def _search(tools: Tools, limits: Limits, node: Record, rows: Array, nodes: Node
     search, columns = space.search, space.columns
     node.feature, node.gain, node.is_searched, node.rank = -1, -np.inf, True, 0
     targets.summarise(rows, space.pool.lanes, search, node, nodes.values[at])
-    is_spent = 0 < limits.max_nodes <= nodes.count[0]
+    is_spent = 0 < limits.max_nodes <= nodes.n_used[0]
     is_small = len(rows) < limits.min_split_rows or node.weight < 2 * search.min_weight
     if search.n_outputs == 0 or node.depth >= limits.max_depth or is_small or is_spent:
         return
@@ -131,7 +131,7 @@ def _divide(
     features: Any, space: Space, node: Record, rows: Array, subset: Array | None, keeps_cut: bool
 ) -> int:
     """Move the left rows to the front, and centre the threshold between the sides."""
-    if subset is not None:
+    if subset is not None:  # noqa: SIM102, as this test is decided at compile time
         if space.columns[node.feature].n_categories:
             values = space.entries.values
             features.read(node.feature, rows, values)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclf_kernels.runtime import Array, compiled_methods, inline
-from fastclf_kernels.trees.categories import Ranking, choose_subset
+from fastclf_kernels.trees.categories import choose_subset
 from fastclf_kernels.trees.ladder import BATCH, LANES, STASHED_STEPS, climb, combine, scan
 from fastclf_kernels.trees.nodes import (
     MISSING_LEFT,
@@ -28,7 +28,7 @@ class ByHistogram(NamedTuple):
     """Ladders with mixed bins wait in a stash, as a later feature may well close all of those."""
 
     sweeping: Any  # for small nodes; None for sparse data, whose histograms have three bins
-    ranking: Ranking
+    ranking: Any
     stash: Array
     lens: Lens
 
@@ -119,5 +119,5 @@ def _choose_bin(
             search.n_stashed, search.top = search.n_stashed + 1, stop
 
 
-def by_histogram(n_rows: int, ranking: Ranking, sweeping: Any) -> ByHistogram:
+def by_histogram(n_rows: int, ranking: Any, sweeping: Any) -> ByHistogram:
     return ByHistogram(sweeping, ranking, np.empty(STASHED_STEPS + 16, _STASHED), new_lens(n_rows))

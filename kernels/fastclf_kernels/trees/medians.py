@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastclf_kernels.runtime import Array, compiled_methods, inline, uint64
+from fastclf_kernels.runtime import Array, compiled_methods, inline
 from fastclf_kernels.trees.ladder import LANES, Lanes
 from fastclf_kernels.trees.nodes import TIE, Record
 from fastclf_kernels.trees.ordering import PADDING, Ordering, new_ordering, put_in_order
@@ -69,7 +69,7 @@ class MedianTargets(NamedTuple):
             _shrink(self, turn >> 1, turn & 1, order, sweep.gains, medians, search)
 
     def observation(self, i: int) -> tuple[float, float]:
-        place = self.places[0, uint64(i)]
+        place = self.places[0, i]
         return self.ranked_weights[0, place], self.residuals[0, place]
 
 
@@ -93,7 +93,7 @@ def _shrink(
     before[0], middle = n, 0
     for n_gone in range(1, n):
         count = n_gone if side else n - n_gone
-        place = targets.places[output, uint64(order[uint64(count - side)])]
+        place = targets.places[output, order[count - side]]
         lost, is_below = weights[place], place < middle
         weight, total = weight - lost, total - lost * y[place]
         weight_below, total_below = (

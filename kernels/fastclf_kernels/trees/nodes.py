@@ -45,7 +45,7 @@ class Nodes(NamedTuple):
     records: Array
     values: Array  # for each node and output, the weight of each class or else the prediction
     subsets: Array | None  # for each node, a bit for each category that goes left
-    count: Array
+    n_used: Array
 
 
 @inline

@@ -20,7 +20,7 @@ from fastclf_kernels.trees.sapling import Sapling
 
 def pack(sapling: Sapling) -> Grove:
     workshop, nodes = sapling.workshop, sapling.nodes
-    goal, settings, count = workshop.goal, workshop.settings, nodes.count[0]
+    goal, settings, count = workshop.goal, workshop.settings, nodes.n_used[0]
     splits, leaf_rows = np.empty(count // 2, SPLIT), np.empty(count // 2 + 1, np.uint32)
     inner, leaves, stack = np.empty((3, count // 2 + 2), np.int64)
     leaf_weights = np.empty(len(leaf_rows))

@@ -64,7 +64,7 @@ class Goal:
         return self._make(self.criterion, self._y, weights)
 
     def cost(self, impurity: float, weight: float) -> float:
-        return math.prod(self._units, start=impurity) * weight * self.shape[0]
+        return float(math.prod(self._units, start=impurity) * weight * self.shape[0])
 
     @np.errstate(over="ignore")
     def impurity(self, cost: Array, weight: Any) -> Array:

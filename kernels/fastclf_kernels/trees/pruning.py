@@ -14,7 +14,7 @@ _ROUNDING = 1e-11  # of a gain; so an alpha from the path does prune its branch
 
 
 def prune(sapling: Sapling, alpha: float) -> None:
-    records = sapling.nodes.records[: sapling.nodes.count[0]]
+    records = sapling.nodes.records[: sapling.nodes.n_used[0]]
     price = sapling.workshop.goal.cost(alpha, sapling.total) * (1 + _ROUNDING)
     _prune(records, price, np.zeros(len(records)))
 
@@ -34,7 +34,7 @@ def pruning_path(sapling: Sapling) -> tuple[Array, Array]:
     A subtree is a heap of branches, by their gain for each split. A split goes together with the
     branches beneath it that are worth as much as it is, as those cannot outlast it.
     """
-    records = sapling.nodes.records[: sapling.nodes.count[0]]
+    records = sapling.nodes.records[: sapling.nodes.n_used[0]]
     lefts, gains = records["left"].tolist(), np.maximum(records["gain"], 0).tolist()
     heaps: dict[int, list[tuple[float, int]]] = {}
     for at in np.flatnonzero(records["left"])[::-1].tolist():

@@ -19,7 +19,7 @@ class Entries(NamedTuple):
 
 @inline
 def file_entry(entries: Entries, code: int, position: int, value: float) -> None:
-    at = entries.cursors[uint64(code)]
+    at = entries.cursors[code]
     entries.positions[at], entries.values[at] = position, value
     entries.cursors[code] += 1
 

@@ -56,7 +56,7 @@ class Sapling:
             most_rows=int(_CALL_NS / workshop.row_ns),
             budget=int(_CALL_NS / workshop.row_ns),
         )
-        nodes.records[:1], nodes.count[0], root = 0, 1, nodes.records[0]
+        nodes.records[:1], nodes.n_used[0], root = 0, 1, nodes.records[0]
         root["stop"], root["seed"] = len(self._rows), seed
         root["lower"], root["upper"] = -np.inf, np.inf
 

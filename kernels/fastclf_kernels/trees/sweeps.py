@@ -89,15 +89,13 @@ class BySweeping(NamedTuple):
                 for count in range(max(fewest, shift + 1), n - fewest + 1):
                     at = count - shift
                     low, high = ordered[at - 1], ordered[at]
-                    if (gains[count] > bar) & (low < high) & (not cut < low) & (not cut >= high):
-                        if offer(
-                            search, node, gains[count], weights[count], lefts[count], rights[count]
-                        ):
-                            node.threshold, bar = (
-                                features.decode(j, low) if cut != cut else cut,
-                                node.gain,
-                            )
-                            record_ranks(self.ranking, space, node, n_ranks, subset)
+                    is_cut = (low < high) & (not cut < low) & (not cut >= high)
+                    if is_cut & (gains[count] > bar) and offer(
+                        search, node, gains[count], weights[count], lefts[count], rights[count]
+                    ):
+                        node.threshold = features.decode(j, low) if cut != cut else cut
+                        bar = node.gain
+                        record_ranks(self.ranking, space, node, n_ranks, subset)
                 if search.variant != MISSING_RIGHT or cut == cut:
                     break
                 search.variant = MISSING_LEFT

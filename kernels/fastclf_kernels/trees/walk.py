@@ -180,7 +180,7 @@ def _side(split: Record, value: float, masks: Array | None, mask_starts: Array, 
     """1 for the right."""
     if value != value:
         return int64(not split.test & MISSING_GOES_LEFT)
-    if masks is not None:  # decided at compile time
+    if masks is not None:  # noqa: SIM102, as this test is decided at compile time
         if split.test & IS_CATEGORICAL:
             mask = masks[mask_starts[tree] + int64(split.threshold) + (int64(value) >> 3)]
             return int64(~mask >> (int64(value) & 7) & 1)

@@ -189,5 +189,5 @@ def _to_key(value: float) -> int:
 
 @inline
 def _from_key(key: int) -> float:
-    size: float = np.int64(abs(key)).view(np.float64)  # type: ignore[assignment]
+    size: float = np.int64(abs(key)).view(np.float64)
     return size if key >= 0 else -size
