@@ -147,7 +147,7 @@ def export_graphviz(
     >>> from fastclf.tree import DecisionTreeClassifier, export_graphviz
     >>> tree = DecisionTreeClassifier().fit([[12], [30]], ["cold", "warm"])
     >>> print(export_graphviz(tree, impurity=False).splitlines()[3])
-    0 [label="x[0] <= 21.0\\\\nsamples = 2\\\\nvalue = [1, 1]"] ;
+    0 [label="x[0] <= 21.0\nsamples = 2\nvalue = [1, 1]"] ;
     """
     _check("export_graphviz", locals())
     captions = Captions(decision_tree, feature_names, class_names, precision)
