@@ -136,6 +136,10 @@ def compare(
             isinstance(part, Estimator) for part in [estimator, *estimator.get_params().values()]
         ):
             raise ValueError(f"There is no fastclf model in {estimator!r}.")
+        if isinstance(estimator, Estimator) and estimator._reads_table(X):
+            raise ValueError(
+                "scikit-learn's trees take no categories: pass a reference that encodes X."
+            )
         reference = _counterpart(estimator)
     split = train_test_split(X, y, test_size=test_size, random_state=random_state)
 

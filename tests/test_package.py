@@ -74,7 +74,8 @@ def test_the_quickstart_runs(run_example):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/models.md", "docs/trees.md", "docs/metrics.md", "docs/evaluation.md"]
+    "page",
+    ["README.md", "docs/models.md", "docs/trees.md", "docs/metrics.md", "docs/evaluation.md"],
 )
 def test_the_manuals_examples_run(page):
     text = (Path(__file__).parents[1] / page).read_text(encoding="utf-8")

@@ -54,6 +54,10 @@ def label_table(classes: list[Array], places: Any) -> Array:
     return np.stack(columns, axis=1, dtype=object if is_mixed else None)
 
 
+def is_missing(value: Any) -> bool:
+    return value is None or (not isinstance(value, str) and str(value) in ("nan", "<NA>", "NaT"))
+
+
 def listed(labels: Array) -> list[Any]:
     """Labels as Python values. Dates stay NumPy's, as `tolist` would turn some into integers."""
     return list(labels if labels.dtype.kind in "mM" else labels.tolist())
@@ -130,7 +134,7 @@ def _from_objects(labels: Array, name: str) -> Array:
     ):
         return labels
     for at, item in enumerate(items):
-        if item is None or (str(item) in ("nan", "<NA>", "NaT") and not isinstance(item, str)):
+        if is_missing(item):
             row = np.unravel_index(at, labels.shape or 1)[0]
             raise ValueError(f"Input {name} contains NaN or a missing value, first at row {row}.")
     found = ", ".join(sorted(kind.__name__ for kind in kinds))

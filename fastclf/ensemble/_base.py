@@ -1,5 +1,6 @@
 """Fitting a forest: seeds, samples of the rows, warm starts and out-of-bag scores."""
 
+import copy
 import math
 import warnings
 from collections.abc import Iterator
@@ -13,6 +14,8 @@ from sklearn.utils import check_random_state
 
 import fastclf
 from fastclf._base import Shortcut
+from fastclf._boundary.categories import training_table
+from fastclf._boundary.features import require_fitted
 from fastclf._boundary.parameters import (
     BOOLEAN,
     CALLABLE,
@@ -25,12 +28,13 @@ from fastclf._boundary.parameters import (
 )
 from fastclf._boundary.weights import with_class_weights
 from fastclf._progress import progress_bar
-from fastclf.ensemble._members import Members, adopt, members_of
+from fastclf.ensemble._members import Members, members_of
+from fastclf.ensemble._origins import Origin, draws_of, sampler_of, sampling_of
 from fastclf.tree._base import TreeClassifier, TreeModel, TreeRegressor
 from fastclf.tree._settings import CLASS_RULES, GROWTH_RULES, NUMERIC_RULES, settings_for
 from fastclf.tree._trees import MAX_SEED, SingleTree
 from fastclf_kernels.runtime import Array
-from fastclf_kernels.trees.forest import Bootstrap, bootstrap, grow_forest, out_of_bag
+from fastclf_kernels.trees.forest import grow_forest, out_of_bag
 from fastclf_kernels.trees.layout import Grove
 from fastclf_kernels.trees.problem import Problem
 from fastclf_kernels.trees.table import merged
@@ -50,9 +54,7 @@ _OUT_OF_BAG = "oob_score_", "oob_prediction_", "oob_decision_function_"
 class Forest(TreeModel):
     _warns_of_column = True
     _member: ClassVar[type[SingleTree]]
-    _sampling: tuple[Any, ...]  # a Bootstrap, with no draws if there is none
-    _seeds: list[int]
-    _recipes: list[dict[str, Any]]  # the other parameters of each tree
+    _origins: list[Origin]
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Grow the trees. `X` may hold NaN, and `y` may have a column for each output."""
@@ -60,43 +62,37 @@ class Forest(TreeModel):
             if not self.bootstrap and (self.oob_score or self.max_samples is not None):
                 raise ValueError("oob_score and max_samples need bootstrap=True.")
             is_warm = bool(self.warm_start) and self.__sklearn_is_fitted__()
-            problem, weights = (
-                self._warm_problem(X, y, sample_weight)
-                if is_warm
-                else self._problem(X, y, sample_weight)
-            )
-            n_rows = len(problem.y)
-            self._sampling = (
-                tuple(bootstrap(n_rows, self._n_draws(n_rows, weights), weights))
-                if self.bootstrap
-                else (n_rows, 0, None)
-            )
-            self._add_trees(problem, weights, self._grove.n_trees if is_warm else 0)
-            for name in ("_view", *_OUT_OF_BAG):
+            read = self._warm_problem if is_warm else self._problem
+            problem, weights = read(X, y, sample_weight)
+            self._add_trees(problem, weights, len(self._origins) if is_warm else 0)
+            for name in ("_members", *_OUT_OF_BAG):
                 self.__dict__.pop(name, None)
             if self.oob_score:
                 self._score_out_of_bag(problem)
         return self
 
     def _warm_problem(self, X: Any, y: Any, sample_weight: Any) -> tuple[Problem, Array | None]:
-        trees, before = self._trees(), self._kinds_of_target()
-        if self.n_estimators < trees.n_trees:
+        """The data as the trees so far would read it, which must make sense to them."""
+        n_trees, before = self._trees().n_trees, self._target_kinds()
+        if self.n_estimators < n_trees:
+            raise ValueError(f"A warm start keeps all {n_trees} trees, but n_estimators is fewer.")
+        rows, known = self._rows(X), self.categories_
+        found = training_table(copy.copy(self), X)[1]
+        if found.keys() != known.keys() or any(set(found[j]) - set(known[j]) for j in found):
             raise ValueError(
-                f"A warm start keeps all {trees.n_trees} trees, but n_estimators is fewer."
+                "A warm start cannot take new categories, or other categorical columns."
             )
-        result = self._problem(X, y, sample_weight, is_warm=True)
-        if before != self._kinds_of_target():
+        problem, weights = self._with_targets(rows, y, sample_weight)
+        if before != self._target_kinds():
             raise ValueError("A warm start needs the same outputs and classes in y as before.")
         if getattr(self, "class_weight", None) in ("balanced", "balanced_subsample"):
             message = "A warm start balances the classes by these rows alone. Give a dict instead."
             warnings.warn(message, UserWarning, stacklevel=3)
-        return result
+        return problem, weights
 
-    def _kinds_of_target(self) -> Any:
-        classes = getattr(self, "classes_", [])
-        return self.n_outputs_, [np.asarray(values).tolist() for values in classes]
-
-    def _n_draws(self, n_rows: int, weights: Array | None) -> int:
+    def _n_draws(self, n_rows: int, weights: Array | None) -> int | None:
+        if not self.bootstrap:
+            return None
         if self.max_samples is None or isinstance(self.max_samples, Integral):
             return int(self.max_samples or n_rows)
         count = max(int(self.max_samples * (n_rows if weights is None else weights.sum())), 1)
@@ -104,7 +100,7 @@ class Forest(TreeModel):
             message = (
                 f"max_samples={self.max_samples} of the rows' total weight draws only {count} rows."
             )
-            warnings.warn(message, UserWarning, stacklevel=3)
+            warnings.warn(message, UserWarning, stacklevel=4)
         return count
 
     def _add_trees(self, problem: Problem, weights: Array | None, n_kept: int) -> None:
@@ -113,38 +109,37 @@ class Forest(TreeModel):
                 "The warm start grew no trees: raise n_estimators.", UserWarning, stacklevel=3
             )
             return
-        seeds = check_random_state(self.random_state).randint(MAX_SEED, size=self.n_estimators)
-        new_seeds, member = seeds[n_kept:].tolist(), self.estimator_
-        settings, sampler = (
-            settings_for(self, problem, member.splitter == "random"),
-            Bootstrap(*self._sampling),
-        )
+        every_seed = check_random_state(self.random_state).randint(MAX_SEED, size=self.n_estimators)
+        seeds, n_rows = every_seed[n_kept:].tolist(), len(problem.y)
+        settings = settings_for(self, problem, self.estimator_.splitter == "random")
+        sampling = sampling_of(n_rows, self._n_draws(n_rows, weights), weights)
+        sampler = sampler_of(sampling)
 
         def weigh(seed: int, generator: np.random.RandomState) -> Array | None:
-            return (
-                self._reweighed(problem, sampler.counts(seed, generator))
-                if self.bootstrap
-                else weights
-            )
+            if not self.bootstrap:
+                return weights
+            return self._reweighed(problem, sampler.counts(seed, generator))
 
-        with progress_bar(type(self).__name__, len(new_seeds), self.verbose) as advance:
-            trees = grow_forest(problem, settings, new_seeds, weigh, advance)
-        recipes = [
-            {name: getattr(self, name) for name in self.estimator_params if name != "random_state"}
-        ] * len(new_seeds)
+        with progress_bar(type(self).__name__, len(seeds), self.verbose) as advance:
+            trees = grow_forest(problem, settings, seeds, weigh, advance)
+        parameters = {name: getattr(self, name) for name in self.estimator_params}
+        del parameters["random_state"]
+        origins: list[Origin] = [(seed, parameters, sampling) for seed in seeds]
         if n_kept:
-            trees = merged([self._grove, trees])
-            new_seeds, recipes = self._seeds + new_seeds, self._recipes + recipes
-        self._grove, self._seeds, self._recipes = trees, new_seeds, recipes
+            trees, origins = merged([self._grove, trees]), self._origins + origins
+        self._grove, self._origins = trees, origins
 
     def _reweighed(self, problem: Problem, counts: Array) -> Array | None:
         return counts
 
     def _score_out_of_bag(self, problem: Problem) -> None:
-        totals, counts = out_of_bag(self._grove, problem.X, self._seeds, Bootstrap(*self._sampling))
+        draws = draws_of(self._origins)
+        if any(sampler.n_rows != len(problem.y) for sampler, _ in draws):
+            raise ValueError("oob_score needs the rows that the earlier trees were grown on.")
+        totals, counts = out_of_bag(self._grove, problem.X, draws)
         is_scored = counts > 0
         if not is_scored.all():
-            message = f"Every tree drew {np.sum(~is_scored)} rows, which so have no OOB scores."
+            message = f"Every tree drew {np.sum(~is_scored)} of the rows: they have no OOB scores."
             warnings.warn(message, UserWarning, stacklevel=3)
         means = totals / np.where(is_scored, counts, np.nan)[:, None]
         true, predicted, default = self._keep_out_of_bag(problem.y, means)
@@ -163,15 +158,11 @@ class Forest(TreeModel):
         for model in models:
             model._check_parameters()
         largest = max(models, key=lambda model: model.n_estimators)
-        largest.fit(X, y, **params)
+        fitted = vars(copy.copy(largest).fit(X, y, **params))
         for model in models:
             n = model.n_estimators
-            first = {
-                "_grove": largest._grove.part(0, n),
-                "_seeds": largest._seeds[:n],
-                "_recipes": largest._recipes[:n],
-            }
-            vars(model).update(vars(largest), **first, n_estimators=n)
+            vars(model).update(fitted, n_estimators=n)
+            model._grove, model._origins = fitted["_grove"].part(0, n), fitted["_origins"][:n]
             yield model
 
     def apply(self, X: ArrayLike) -> Array:
@@ -184,33 +175,29 @@ class Forest(TreeModel):
         return sp.hstack(matrices, "csr"), np.cumsum([0] + [matrix.shape[1] for matrix in matrices])
 
     def _trees(self) -> Grove:
-        members = vars(self).get("_view")
-        if members and members.have_changed():
-            self._view = adopt(self, members.trees)
+        if "_members" in vars(self):
+            self._members.store_changes(self)
         return super()._trees()
 
     @property
     def estimators_(self) -> list[Any]:
         """The trees."""
-        if "_view" not in vars(self):
-            self._trees()
-            self._view = members_of(self)
-        return self._view.trees
+        require_fitted(self)
+        if "_members" not in vars(self):
+            self._members = members_of(self)
+        return self._members.trees
 
     @estimators_.setter
     def estimators_(self, trees: list[Any]) -> None:
-        super()._trees()
-        self._view = Members(list(trees), [None])
+        require_fitted(self)
+        self._members = Members(list(trees), is_stored=False)
 
     @property
     def estimators_samples_(self) -> list[Array]:
         """The rows that each tree drew."""
         self._trees()
-        sampler, generator = Bootstrap(*self._sampling), np.random.RandomState(0)
-        draws = (
-            sampler.draw(seed, generator) if sampler.n_draws else np.arange(sampler.n_rows)
-            for seed in self._seeds
-        )
+        generator = np.random.RandomState(0)
+        draws = (sampler.draw(seed, generator) for sampler, seed in draws_of(self._origins))
         return [rows.astype(np.int32) for rows in draws]
 
     @property
@@ -241,7 +228,7 @@ class Forest(TreeModel):
     def __getstate__(self) -> dict[str, Any]:
         if self.__sklearn_is_fitted__():
             self._trees()
-        return super().__getstate__()
+        return {name: value for name, value in super().__getstate__().items() if name != "_members"}
 
 
 class ForestClassifier(TreeClassifier, Forest):
@@ -250,6 +237,13 @@ class ForestClassifier(TreeClassifier, Forest):
         | CLASS_RULES
         | {"class_weight": CLASS_RULES["class_weight"] | one_of("balanced_subsample")}
     )
+
+    def _targets(
+        self, y: Any, weights: Array | None, n_rows: int
+    ) -> tuple[Array, int, Array | None]:
+        result = super()._targets(y, weights, n_rows)
+        self.n_classes_ = self.n_classes_.tolist()
+        return result
 
     def _class_weight(self) -> Any:
         if self.class_weight != "balanced_subsample":

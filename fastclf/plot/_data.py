@@ -137,6 +137,10 @@ def decision_boundary(
     table = check_table(X, y, None, feature_names)
     if len(table.names) != 2 or not is_classifier(model):
         raise ValueError("A decision boundary needs a classifier, fitted on exactly 2 features.")
+    if getattr(model, "is_categorical_", None) is not None:
+        raise ValueError(
+            "A decision boundary needs numeric features, and this model has categories."
+        )
     limits = table.limits(0, margin=0.08), table.limits(1, margin=0.08)
     centres = (np.linspace(*ends, 2 * resolution + 1)[1::2] for ends in limits)
     points: Any = np.column_stack([side.ravel() for side in np.meshgrid(*centres)])

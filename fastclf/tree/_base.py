@@ -24,29 +24,32 @@ class TreeModel(MultiOutputMixin, Estimator):
     _fitted_marker = "_grove"
     _grove: Grove
     _warns_of_column: bool
+    categories_: dict[int, list[Any]]
 
     def _trees(self) -> Grove:
         require_fitted(self)
         return self._grove
 
     def _reads_table(self, X: Any) -> bool:
-        return bool(categorical_columns(X, self.categorical_features))
-
-    def _problem(
-        self, X: Any, y: Any, sample_weight: Any, is_warm: bool = False
-    ) -> tuple[Problem, Array | None]:
-        """Check the arguments of `fit`. A warm start keeps the columns and their categories."""
-        if is_warm:
-            X = self._rows(X)
-        else:
-            X, categories = training_table(self, X)
-            self.categories_: dict[int, list[Any]] = categories
-        targets, n_classes, weights = self._targets(
-            y, sample_weights(sample_weight, X.shape[0]), X.shape[0]
+        choice = self.categorical_features
+        return (
+            bool(categorical_columns(X, choice)) if isinstance(choice, str) else choice is not None
         )
+
+    def _problem(self, X: Any, y: Any, sample_weight: Any) -> tuple[Problem, Array | None]:
+        """Check the arguments of `fit`, and record what they say of the columns and classes."""
+        X, self.categories_ = training_table(self, X)
+        return self._with_targets(X, y, sample_weight)
+
+    def _with_targets(self, X: Matrix, y: Any, sample_weight: Any) -> tuple[Problem, Array | None]:
+        weights = sample_weights(sample_weight, X.shape[0])
+        targets, n_classes, weights = self._targets(y, weights, X.shape[0])
         self.n_outputs_ = targets.shape[1]
         sizes = {j: max(len(values), 1) for j, values in self.categories_.items()}
         return Problem(X, sizes, targets, n_classes), weights
+
+    def _target_kinds(self) -> Any:
+        return self.n_outputs_, [np.asarray(one).tolist() for one in getattr(self, "classes_", [])]
 
     def _rows(self, X: Any) -> Matrix:
         return prediction_table(self, X, self.categories_)
@@ -81,7 +84,6 @@ class TreeModel(MultiOutputMixin, Estimator):
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
-        state.pop("_view", None)
         return state | ({"_grove": self._grove._asdict()} if "_grove" in state else {})
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -8,8 +8,9 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from fastclf._boundary.features import require_fitted
-from fastclf.tree._settings import SYNONYMS
 from fastclf.tree._structure import LEAF
+
+_WIDTH = 28  # characters, at which a box wraps a list
 
 
 class Visit(NamedTuple):
@@ -60,60 +61,56 @@ class Captions:
         j = self.tree.feature[node]
         return unnamed.format(j) if self.feature_names is None else self.feature_names[j]
 
-    def number(self, value: float, is_padded: bool = False) -> str:
-        """Rounded to the digits asked for, unless it is far too small for those to show."""
-        rounded = round(float(value), self.digits)
-        if self.digits and 0 < abs(value) < 10.0 ** -(self.digits + 1):
+    def number(self, value: float, is_padded: bool = False, smallest: float = 0.1) -> str:
+        """Rounded to the digits asked for, unless it is under `smallest` of the last one."""
+        if self.digits and 0 < abs(value) < smallest * 10.0**-self.digits:
             return f"{value:.{self.digits}g}"
-        return f"{value:.{self.digits}f}" if is_padded else str(rounded)
+        return f"{value:.{self.digits}f}" if is_padded else str(round(float(value), self.digits))
 
-    def test(self, node: int, is_right: bool = False, is_padded: bool = False) -> str:
-        """What follows the feature's name in the rule for one side."""
+    def test(self, node: int, is_right: bool = False, is_padded: bool = False) -> tuple[str, str]:
+        """The relation and the bound in the rule for one side."""
         if (left := self.tree.left_categories.get(node)) is None:
-            return (
-                f"{'> ' if is_right else '<='} {self.number(self.tree.threshold[node], is_padded)}"
+            return "> " if is_right else "<=", self.number(
+                self.tree.threshold[node], is_padded, 0.5
             )
         # List the side that unseen categories do not take, so that the rule holds for them too.
         every, is_listed = self.model.categories_[self.tree.feature[node]], not is_right
         if self.tree.missing_go_to_left[node]:
             left, is_listed = [value for value in every if value not in left], is_right
-        return f"{'in' if is_listed else 'not in'} {{{', '.join(map(str, left))}}}"
+        names = [_category_name(value) for value in left]
+        return "in" if is_listed else "not in", "{" + _wrapped(
+            names, np.inf if is_padded else _WIDTH
+        ) + "}"
 
     def lines(
         self, node: int, label: str, impurity: bool, node_ids: bool, proportion: bool
     ) -> list[str]:
         """A box's text. The rule is left out, as each format writes it in its own way."""
         tree, is_labelled = self.tree, label == "all" or (label == "root" and node == 0)
-        n_rows, values = tree.n_node_samples[node], tree.value[node]
-        facts = (
-            {
-                SYNONYMS.get(self.model.criterion, self.model.criterion)
-                if not self.has_classes
-                else self.model.criterion: self.number(tree.impurity[node])
-            }
-            if impurity
-            else {}
-        )
-        facts["samples"] = (
-            f"{round(100 * n_rows / tree.n_node_samples[0], 1)}%" if proportion else str(n_rows)
-        )
-        if self.has_classes and not proportion:
-            values = values * tree.weighted_n_node_samples[node]
-        is_whole = (
-            self.has_classes and not proportion and np.allclose(values, values.round(), 1e-12, 0)
-        )
-        rows = [
-            ", ".join(str(round(v)) if is_whole else self.number(v) for v in row) for row in values
-        ]
-        if tree.n_outputs > 1:
-            facts["value"] = "[[" + "]\n[".join(rows) + "]]"
-        else:
-            facts["value"] = f"[{rows[0]}]" if self.has_classes else rows[0]
+        facts, n_rows = {}, tree.n_node_samples[node]
+        if impurity:
+            name = self.model._criterion.replace("friedman_mse", "squared_error")
+            facts[name] = self.number(tree.impurity[node])
+        share = round(100 * n_rows / tree.n_node_samples[0], 1)
+        facts["samples"] = f"{share}%" if proportion else str(n_rows)
+        facts["value"] = self._value(node, as_weights=self.has_classes and not proportion)
         if self.names_classes:
-            k = values[0].argmax()
+            k = tree.value[node, 0].argmax()
             facts["class"] = f"y[{k}]" if self.class_names is None else self.class_names[k]
         lines = [f"{name} = {text}" if is_labelled else text for name, text in facts.items()]
-        return [f"{'node ' * is_labelled}#{node}"] * node_ids + lines
+        heading = f"node #{node}" if is_labelled else f"#{node}"
+        return [heading, *lines] if node_ids else lines
+
+    def _value(self, node: int, as_weights: bool) -> str:
+        values = self.tree.value[node] * (
+            self.tree.weighted_n_node_samples[node] if as_weights else 1
+        )
+        is_whole = as_weights and np.allclose(values, values.round(), 1e-12, 0)
+        texts = [[str(round(v)) if is_whole else self.number(v) for v in row] for row in values]
+        rows = "]\n[".join(_wrapped(row, 2 * _WIDTH) for row in texts)
+        if self.tree.n_outputs > 1:
+            return f"[[{rows}]]"
+        return f"[{rows}]" if self.has_classes else rows
 
     def colours(self) -> list[str]:
         """The likeliest class's hue, as strong as its lead; or one hue, as strong as the value."""
@@ -133,9 +130,26 @@ class Captions:
         return [f"#{bytes(rgb).hex()}" for rgb in np.nan_to_num(blends, nan=255).astype(np.uint8)]
 
 
+def _category_name(value: Any) -> str:
+    text = str(value)
+    return text if text == text.strip() != "" and not set(text) & set(",{}\n") else repr(text)
+
+
+def _wrapped(items: list[str], width: float) -> str:
+    lines = items[:1]
+    for item in items[1:]:
+        if len(lines[-1]) + len(item) > width:
+            lines.append(item)
+        else:
+            lines[-1] += f", {item}"
+    return ",\n".join(lines)
+
+
 def _names(given: Any, count: int, parameter: str) -> list[str] | None:
     if given is None:
         return None
+    if isinstance(given, dict | set | str):
+        raise TypeError(f"{parameter} must be a sequence of names, not a {type(given).__name__}.")
     if len(given) != count:
         raise ValueError(f"{parameter} has {len(given)} names, and the tree needs {count}.")
     return [str(name) for name in given]

@@ -72,10 +72,8 @@ def export_text(
 
     for node, parent, depth, is_right in captions.visits(max_depth):
         if depth:
-            write(
-                depth - 1,
-                f"{captions.feature(parent, 'feature_{}')} {captions.test(parent, is_right, True)}",
-            )
+            test = " ".join(captions.test(parent, is_right, is_padded=True))
+            write(depth - 1, f"{captions.feature(parent, 'feature_{}')} {test}")
         if captions.is_leaf(node):
             write(depth, _leaf_text(captions, node, show_weights))
         elif max_depth is not None and depth > max_depth:
@@ -189,7 +187,7 @@ def _box_text(captions: Captions, node: int, facts: list[str], place: int) -> st
     rule = (
         []
         if captions.is_leaf(node)
-        else [f"{captions.feature(node, 'x[{}]')} {captions.test(node)}"]
+        else [f"{captions.feature(node, 'x[{}]')} {' '.join(captions.test(node))}"]
     )
     return "\n".join(facts[:place] + rule + facts[place:])
 
@@ -199,11 +197,9 @@ def _dot_label(captions: Captions, node: int, facts: list[str], place: int, is_h
         return _quoted(_box_text(captions, node, facts, place))
     lines = [_marked_up(fact) for fact in facts]
     if not captions.is_leaf(node):
-        name, test = _marked_up(captions.feature(node, "")), captions.test(node)
+        name, (relation, bound) = _marked_up(captions.feature(node, "")), captions.test(node)
         name = name if captions.feature_names else f"x<SUB>{captions.tree.feature[node]}</SUB>"
-        lines.insert(
-            place, f"{name} {'&le;' + test[2:] if test.startswith('<=') else _marked_up(test)}"
-        )
+        lines.insert(place, f"{name} {relation.replace('<=', '&le;')} {_marked_up(bound)}")
     return f"<{'<br/>'.join(lines)}>"
 
 

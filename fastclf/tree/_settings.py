@@ -21,7 +21,7 @@ from fastclf._boundary.parameters import (
 )
 from fastclf_kernels.runtime import Array
 from fastclf_kernels.trees.layout import MAX_FEATURES
-from fastclf_kernels.trees.problem import Problem, Settings
+from fastclf_kernels.trees.problem import Plan, Problem
 
 GROWTH_RULES = {
     "max_depth": integer(1) | NONE,
@@ -47,7 +47,7 @@ SYNONYMS = {"log_loss": "entropy", "friedman_mse": "squared_error"}
 _UNLIMITED = 2**31
 
 
-def settings_for(model: Any, problem: Problem, is_random: bool) -> Settings:
+def settings_for(model: Any, problem: Problem, is_random: bool) -> Plan:
     n_rows, n_features = problem.X.shape
     if n_features > MAX_FEATURES:
         raise ValueError(f"X has {n_features:,} columns, and the limit is {MAX_FEATURES:,}.")
@@ -57,7 +57,7 @@ def settings_for(model: Any, problem: Problem, is_random: bool) -> Settings:
             int(size) if isinstance(size, Integral) else math.ceil(size * n_rows), _UNLIMITED
         )
 
-    return Settings(
+    return Plan(
         criterion=SYNONYMS.get(model.criterion, model.criterion),
         is_random=is_random,
         max_depth=min(int(model.max_depth or _UNLIMITED), _UNLIMITED),

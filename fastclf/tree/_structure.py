@@ -36,8 +36,7 @@ class Tree:
     """
 
     def __init__(self, model: Any) -> None:
-        self._model = copy.copy(model)  # which a later fit leaves alone, and which needs no names
-        vars(self._model).pop("feature_names_in_", None)
+        self._model = copy.copy(model)  # which a later fit leaves alone
         tree, n_features, categories = model._grove, model.n_features_in_, model.categories_
         n_classes = getattr(model, "n_classes_", 1)
         shape, self.weighted_n_node_samples, self.value, self.impurity, _ = table_of(tree)
@@ -68,14 +67,27 @@ class Tree:
         for array in vars(self).values():
             if isinstance(array, np.ndarray):
                 array.flags.writeable = False
+        self._is_complete = True
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if "_is_complete" in vars(self):
+            raise AttributeError(f"tree_ is read-only, so {name} cannot be set.")
+        super().__setattr__(name, value)
+
+    def _reader(self, X: Any) -> Any:
+        """The model, without its column names unless `X` has some."""
+        model = copy.copy(self._model)
+        if not hasattr(X, "columns"):
+            vars(model).pop("feature_names_in_", None)
+        return model
 
     def apply(self, X: Any) -> Any:
         """The number of each row's leaf."""
-        return self._model.apply(X)
+        return self._reader(X).apply(X)
 
     def decision_path(self, X: Any) -> Any:
         """A sparse matrix by row and node, with 1 where the row passes through the node."""
-        return self._model.decision_path(X)
+        return self._reader(X).decision_path(X)
 
     def predict(self, X: Any) -> Any:
         """The `value` of each row's leaf, without the axis of outputs if there is one output."""

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 
 from numpy.typing import ArrayLike
 from sklearn.utils import Bunch, check_random_state
+from sklearn.utils.metadata_routing import UNUSED
 
 from fastclf._boundary.features import require_fitted
 from fastclf._boundary.parameters import Rule, one_of
@@ -20,6 +21,7 @@ from fastclf.tree._settings import (
 from fastclf.tree._structure import Tree
 from fastclf_kernels.runtime import Array
 from fastclf_kernels.trees.forest import grow_tree, tree_pruning_path
+from fastclf_kernels.trees.layout import Grove
 from fastclf_kernels.trees.walk import leaf_numbers
 
 MAX_SEED = 2**31 - 1
@@ -29,13 +31,28 @@ _RULES = GROWTH_RULES | {"splitter": one_of("best", "random")}
 class SingleTree(TreeModel):
     _warns_of_column = False
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    # `check_input` is taken, as scikit-learn's trees take it. Input is checked all the same.
+    __metadata_request__fit: ClassVar = {"check_input": UNUSED}
+    __metadata_request__predict: ClassVar = {"check_input": UNUSED}
+    __metadata_request__predict_proba: ClassVar = {"check_input": UNUSED}
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        check_input: bool = True,
+    ) -> Self:
         """Grow the tree. `X` may hold NaN, and `y` may have a column for each output."""
         with self._fitting():
-            self._grove = grow_tree(*self._arguments(X, y, sample_weight))
-            self.max_features_ = features_drawn(self.max_features, self.n_features_in_)
-            self.__dict__.pop("_view", None)
+            self._adopt(grow_tree(*self._arguments(X, y, sample_weight)))
         return self
+
+    def _adopt(self, tree: Grove) -> None:
+        self._grove, self._criterion = tree, self.criterion
+        self.max_features_ = features_drawn(self.max_features, self.n_features_in_)
+        for name in "_structure", "_pedigree":  # the second ties a member to its forest
+            self.__dict__.pop(name, None)
 
     def cost_complexity_pruning_path(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
@@ -60,11 +77,11 @@ class SingleTree(TreeModel):
         )
         return problem, settings_for(self, problem, self.splitter == "random"), seed, weights
 
-    def apply(self, X: ArrayLike) -> Array:
+    def apply(self, X: ArrayLike, check_input: bool = True) -> Array:
         """The number in `tree_` of each row's leaf."""
         return self._walk(leaf_numbers, X)[:, 0]
 
-    def decision_path(self, X: ArrayLike) -> Any:
+    def decision_path(self, X: ArrayLike, check_input: bool = True) -> Any:
         """A sparse matrix by row and node, with 1 where the row passes through the node."""
         return self._paths(X)[0]
 
@@ -80,9 +97,14 @@ class SingleTree(TreeModel):
     def tree_(self) -> Tree:
         """The nodes, as arrays."""
         require_fitted(self)
-        if "_view" not in vars(self):
-            self._view = Tree(self)
-        return self._view
+        if "_structure" not in vars(self):
+            self._structure = Tree(self)
+        return self._structure
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            name: value for name, value in super().__getstate__().items() if name != "_structure"
+        }
 
 
 class DecisionTreeClassifier(TreeClassifier, SingleTree):
@@ -115,7 +137,8 @@ class DecisionTreeClassifier(TreeClassifier, SingleTree):
         with it, is free, or may only rise.
     categorical_features : "from_dtype", array-like or None, default="from_dtype"
         Columns to split by sets of up to 255 categories: by number, name or mask. "from_dtype" is a
-        data frame's categorical and text columns. An unseen category counts as missing.
+        data frame's categorical and text columns. An unseen category counts as missing. With more
+        than 10 categories and 2 classes, or absolute error, not every set is tried.
     random_state : int, RandomState or None, default=None
         Decides the order in which each node tries features. The first of equal splits wins.
     n_jobs : int, default=None
@@ -166,6 +189,14 @@ class DecisionTreeClassifier(TreeClassifier, SingleTree):
     ) -> None:
         self._keep_parameters(locals())
 
+    def predict(self, X: ArrayLike, check_input: bool = True) -> Array:
+        """The likeliest class of each row. A tie goes to the first in `classes_`."""
+        return super().predict(X)
+
+    def predict_proba(self, X: ArrayLike, check_input: bool = True) -> Any:
+        """The classes' shares of each row's leaf; with several outputs, a list of such arrays."""
+        return super().predict_proba(X)
+
 
 class DecisionTreeRegressor(TreeRegressor, SingleTree):
     """A tree of rules whose leaves predict the mean of their rows, or the median.
@@ -206,6 +237,10 @@ class DecisionTreeRegressor(TreeRegressor, SingleTree):
         n_jobs: int | None = None,
     ) -> None:
         self._keep_parameters(locals())
+
+    def predict(self, X: ArrayLike, check_input: bool = True) -> Array:
+        """The value of each row's leaf."""
+        return super().predict(X)
 
 
 class ExtraTreeClassifier(DecisionTreeClassifier):

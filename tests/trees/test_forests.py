@@ -3,6 +3,7 @@ import pickle
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn.ensemble
 from numpy.testing import assert_allclose, assert_array_equal
@@ -188,3 +189,49 @@ def test_ctrl_c_stops_a_fit_that_would_take_hours(model, run_python):
             print((model.predict(X[:300]) == before).all())
     """
     assert run_python(code) == "True"
+
+
+def test_each_tree_keeps_its_own_sample_through_a_warm_start(rng):
+    noise = rng.permutation(y)
+    model = forest(30, warm_start=True, bootstrap=False).fit(X, noise)
+    model.set_params(n_estimators=60, bootstrap=True, max_samples=100, oob_score=True).fit(X, noise)
+    assert model.oob_score_ < 0.7
+    assert [len(rows) for rows in model.estimators_samples_[29:31]] == [len(y), 100]
+    with pytest.raises(ValueError, match="rows that the earlier trees"):
+        model.set_params(n_estimators=61).fit(X[1:], noise[1:])
+
+
+def test_a_warm_start_refuses_new_categories():
+    model = forest(2, warm_start=True).fit(pd.DataFrame({"a": list("abc")}), [0, 1, 1])
+    model.set_params(n_estimators=3).fit(pd.DataFrame({"a": list("ab")}), [0, 1])
+    with pytest.raises(ValueError, match="new categories"):
+        model.set_params(n_estimators=4).fit(pd.DataFrame({"a": list("ad")}), [0, 1])
+
+
+def test_trees_of_other_classes_or_columns_are_refused():
+    frame = pd.DataFrame(X[:, :2], columns=["a", "b"])
+    model = forest(2).fit(frame, y)
+    for stranger in (
+        forest(1).fit(frame, y + 1)[0],
+        DecisionTreeClassifier().fit(frame[["b", "a"]], y),
+    ):
+        model.estimators_ = [stranger]
+        with pytest.raises(ValueError, match="A tree in estimators_ has"):
+            model.predict(frame)
+
+
+@pytest.mark.parametrize("max_depth", [3, None])
+def test_many_rows_at_once_get_what_each_would_alone(max_depth, rng):
+    rows = np.column_stack([X[:, :3], rng.integers(0, 12, len(X))])
+    rows[rng.random(rows.shape) < 0.1] = np.nan
+    model = forest(max_depth=max_depth, categorical_features=[3]).fit(rows, y)
+    few = np.vstack([model.predict_proba(part) for part in np.array_split(rows, 50)])
+    assert_array_equal(model.predict_proba(np.tile(rows, (9, 1))), np.tile(few, (9, 1)))
+
+
+def test_trees_without_a_split_among_others():
+    model = forest(40).fit([[0], [1]], [0, 1])
+    assert {tree.get_depth() for tree in model} == {0, 1}
+    assert model.feature_importances_.tolist() == [1]
+    rows = np.resize([[0], [1]], (1000, 1))
+    assert_allclose(model.predict_proba(rows), np.mean([t.predict_proba(rows[:2]) for t in model], 0)[rows[:, 0]])

@@ -105,7 +105,7 @@ def test_sparse_data_gives_the_same_tree(criterion, splitter, seed):
 
 
 @pytest.mark.parametrize("seed", range(8))
-@pytest.mark.parametrize("criterion", ["gini", "squared_error"])
+@pytest.mark.parametrize("criterion", ["gini", "poisson"])
 def test_every_categorical_split_is_the_best_set(criterion, seed):
     X, y, w, limits = problem(seed, criterion, 150)
     rng = np.random.default_rng(seed)

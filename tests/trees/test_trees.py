@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 import scipy.sparse as sp
 import sklearn.tree
@@ -268,3 +269,61 @@ def test_outputs_keep_their_own_labels():
     model = DecisionTreeClassifier().fit(iris.data, labels)
     assert model.predict(iris.data).tolist() == labels.to_numpy().tolist()
     assert [part.shape[1] for part in model.predict_log_proba(iris.data)] == [3, 2]
+
+
+@pytest.mark.parametrize("n_rows", [10, 1000])
+@pytest.mark.parametrize("criterion", ["squared_error", "poisson"])
+def test_rows_of_next_to_no_weight_do_not_decide_a_split(criterion, n_rows, rng):
+    column = np.arange(n_rows, dtype=float)[:, None]
+    target = (column[:, 0] >= n_rows / 2) + rng.random(n_rows) / 10
+    weights = np.where(column[:, 0] < 0.8 * n_rows, 1, 1e-20)
+    model = DecisionTreeRegressor(criterion=criterion, max_depth=1).fit(column, target, weights)
+    assert model.tree_.threshold[0] == (n_rows - 1) / 2
+
+
+def test_poisson_keeps_its_digits():
+    model = DecisionTreeRegressor(criterion="poisson")
+    assert model.fit(X[:2], [1, 1e13]).predict(X[:2]).tolist() == [1, 1e13]
+    assert model.fit(X, 1e8 + (X[:, 1] > 0.5)).feature_importances_[1] == 1
+    impurities = model.fit(X[:4], [1, 0, 0, 0], [1e-20, 1, 1, 1]).tree_.impurity
+    assert_allclose(impurities, 1e-20 / 3 * np.log(3e20))
+
+
+def test_half_the_weight_is_half_despite_rounding():
+    model = DecisionTreeClassifier(min_weight_fraction_leaf=0.5)
+    assert (
+        model.fit(X[:100], X[:100, 0] > np.median(X[:100, 0]), np.full(100, 0.1)).get_depth() == 1
+    )
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_a_column_that_changes_its_kind_is_refused(frame):
+    model = DecisionTreeClassifier().fit(frame({"doors": ["2", "4", "5more"]}), [0, 1, 2])
+    with pytest.raises(ValueError, match="'doors' of X holds numbers"):
+        model.predict(frame({"doors": [2, 4]}))
+    assert len(model.predict(frame({"doors": [None]}))) == 1
+
+
+def test_fractional_categories_match_in_float32():
+    column = np.array([[0.1], [0.2], [0.3]])
+    model = DecisionTreeClassifier(categorical_features=[0]).fit(column, [0, 1, 2])
+    assert model.predict(column.astype(np.float32)).tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_measurements_held_as_text_are_numbers(frame):
+    model = DecisionTreeClassifier().fit(
+        frame({"a": ["0.5", "1.5", "2.5"], "b": ["7"] * 3}), [0, 0, 1]
+    )
+    assert model.categories_ == {1: ["7"]}
+    assert model.predict(frame({"a": ["2.1"], "b": ["7"]})) == [1]
+
+
+def test_text_among_numbers_is_refused():
+    with pytest.raises(ValueError, match=r"'a' of X mixes text, such as '\?'"):
+        DecisionTreeClassifier().fit(pd.DataFrame({"a": [0.5, "?", 2.5]}), [0, 0, 1])
+
+
+def test_an_arrow_table_of_numbers_fits():
+    table = pa.table({"a": [1.0, 2.0]})
+    assert DecisionTreeClassifier().fit(table, [5, 6]).predict(table).tolist() == [5, 6]

@@ -19,7 +19,7 @@ from fastclf_kernels.neighbors.projection import choose_basis
 from fastclf_kernels.neighbors.ragged import Ragged
 from fastclf_kernels.neighbors.scan import scan
 from fastclf_kernels.neighbors.screens import Frame, choose_frame
-from fastclf_kernels.neighbors.tree_build import Tree, build_tree
+from fastclf_kernels.neighbors.tree_build import KdTree, build_tree
 from fastclf_kernels.runtime import Array, Matrix, map_spans, serial_blas
 from fastclf_kernels.runtime.arrays import as_csr, dense
 from fastclf_kernels.sorting import sort_lists
@@ -78,7 +78,7 @@ class DenseIndex(Index):
     def __init__(self, X: Array, metric: Metric, algorithm: str) -> None:
         self._X, self._metric = X, metric
         self._frame: Frame | None = None
-        self._tree: Tree | None = None
+        self._tree: KdTree | None = None
         self._spent_ns = self._tree_query_ns = 0.0
         # Below p = 1 there is no triangle inequality. Hamming has p = 0, and boxes seldom help it.
         self._must_use_tree = metric.p >= 1 and algorithm == "kd_tree"
@@ -121,7 +121,7 @@ class DenseIndex(Index):
         pair_ns = (n_features * operations + 4) * tile.PRODUCT_NS
         return scan_ns, _SMALL_JOB_NS + n_rows * (1.5 * n_features + n_queries * pair_ns)
 
-    def _faster_tree(self, pairs: DensePairs, k: int, brute_ns: float) -> Tree | None:
+    def _faster_tree(self, pairs: DensePairs, k: int, brute_ns: float) -> KdTree | None:
         """The tree, if it is asked for or would beat brute force on these queries."""
         (n_rows, n_features), n_queries = self._X.shape, len(pairs.queries)
         self._spent_ns += brute_ns if brute_ns > _SMALL_JOB_NS else 0

@@ -26,7 +26,7 @@ LEAF = -1
 _SPLIT_SAMPLE = 16
 
 
-class Tree(NamedTuple):
+class KdTree(NamedTuple):
     order: Array  # row numbers, leaf by leaf
     cuts: Array  # (n_nodes, FANOUT + 1): child c owns order[cuts[c] : cuts[c + 1]]
     children: Array  # (n_nodes, FANOUT): a node's number, or LEAF
@@ -35,14 +35,14 @@ class Tree(NamedTuple):
     depth: int
 
 
-def build_tree(X: Array, frame: Frame) -> Tree:
+def build_tree(X: Array, frame: Frame) -> KdTree:
     order, levels = partition(X, frame)
     cuts = np.concatenate(levels)
     is_node = np.diff(cuts) > LEAF_SIZE
     children = np.where(is_node, is_node.cumsum(dtype=np.int32).reshape(is_node.shape), LEAF)
     boxes = aligned_zeros((len(cuts), X.shape[1], 2, FANOUT), np.float32)
     coordinates = np.zeros(X.size + LEAF_SIZE, np.float32)
-    tree = Tree(order, cuts, children, boxes, coordinates, len(levels))
+    tree = KdTree(order, cuts, children, boxes, coordinates, len(levels))
 
     def fill(start: int, stop: int) -> None:
         _fill_nodes(tree, X, frame, first + start, first + stop)
@@ -129,7 +129,7 @@ def _split(X: Array, feature: int, threshold: float, rows: Array, spare: Array) 
 
 
 @kernel
-def _fill_nodes(tree: Tree, X: Array, frame: Frame, first: int, last: int) -> None:
+def _fill_nodes(tree: KdTree, X: Array, frame: Frame, first: int, last: int) -> None:
     """Store the rows of some nodes' leaves, and fit their boxes. Their subtrees are done."""
     n_features = X.shape[1]
     for node in range(first, last):

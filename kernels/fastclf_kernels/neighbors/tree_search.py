@@ -8,7 +8,7 @@ import numpy as np
 from fastclf_kernels.neighbors.collectors import Collector, empty_nearest
 from fastclf_kernels.neighbors.pairs import DensePairs
 from fastclf_kernels.neighbors.screens import OPEN, Frame, GapScreen, summation_error
-from fastclf_kernels.neighbors.tree_build import FANOUT, LEAF, LEAF_SIZE, Tree, partition
+from fastclf_kernels.neighbors.tree_build import FANOUT, LEAF, LEAF_SIZE, KdTree, partition
 from fastclf_kernels.runtime import Array, inline, int64, kernel, map_spans, simd
 from fastclf_kernels.runtime.block import Block
 
@@ -29,14 +29,16 @@ class _Path(NamedTuple):
     bounds: Array  # the scores of its children; infinite once visited
 
 
-def search(pairs: DensePairs, tree: Tree, frame: Frame, query_ns: float, found: Collector) -> None:
+def search(
+    pairs: DensePairs, tree: KdTree, frame: Frame, query_ns: float, found: Collector
+) -> None:
     order = np.arange(len(pairs.queries), dtype=np.int32)
     if len(tree.coordinates) > _CACHED_COORDINATES and len(order) > 16 * LEAF_SIZE:
         order, _ = partition(pairs.queries, frame)
     map_spans(lambda a, b: _search(pairs, tree, frame, order[a:b], found), len(order), query_ns)
 
 
-def trial_cost(pairs: DensePairs, tree: Tree, frame: Frame, k: int) -> float:
+def trial_cost(pairs: DensePairs, tree: KdTree, frame: Frame, k: int) -> float:
     """Nanoseconds per query, reckoned from the boxes and leaves that a few queries open."""
     probes = pairs.queries[:: -(-len(pairs.queries) // _TRIAL_QUERIES)].copy()
     order, found = np.arange(len(probes), dtype=np.int32), empty_nearest(len(probes), k)
@@ -44,7 +46,7 @@ def trial_cost(pairs: DensePairs, tree: Tree, frame: Frame, k: int) -> float:
     return float(n_opened / len(probes) * (25 + 2.0 * probes.shape[1]))
 
 
-def _search(pairs: DensePairs, tree: Tree, frame: Frame, order: Array, found: Collector) -> int:
+def _search(pairs: DensePairs, tree: KdTree, frame: Frame, order: Array, found: Collector) -> int:
     n_features = pairs.rows.shape[1]
     path = _Path(
         np.empty(n_features, np.float32),
@@ -57,7 +59,7 @@ def _search(pairs: DensePairs, tree: Tree, frame: Frame, order: Array, found: Co
 
 @kernel
 def _descend(
-    pairs: DensePairs, tree: Tree, screen: GapScreen, order: Array, path: _Path, found: Collector
+    pairs: DensePairs, tree: KdTree, screen: GapScreen, order: Array, path: _Path, found: Collector
 ) -> int:
     n_opened = 0
     for q in order:
@@ -97,7 +99,7 @@ def _descend(
 
 
 @inline
-def _score_boxes(tree: Tree, screen: GapScreen, path: _Path, depth: int) -> None:
+def _score_boxes(tree: KdTree, screen: GapScreen, path: _Path, depth: int) -> None:
     """Bound each child by the score of the nearest point of its box."""
     n_features = len(path.query)
     scores = simd.spread(np.float32(0), 1, FANOUT)
@@ -109,7 +111,7 @@ def _score_boxes(tree: Tree, screen: GapScreen, path: _Path, depth: int) -> None
 
 
 @inline
-def _score_leaf(tree: Tree, screen: GapScreen, query: Array, start: int, size: int) -> Block:
+def _score_leaf(tree: KdTree, screen: GapScreen, query: Array, start: int, size: int) -> Block:
     scores = simd.spread(np.float32(0), 1, LEAF_SIZE)
     for j in range(len(query)):
         row = simd.load(tree.coordinates, start * len(query) + j * size, LEAF_SIZE)

@@ -13,7 +13,7 @@ from fastclf_kernels.trees.nodes import N_CODES
 
 _SAMPLE_ROWS = 1 << 16
 _BLOCK_VALUES = 1 << 19
-_TILE_ROWS = 256
+_TILE_ROWS = 128
 _FAN = 16  # edges are compared at once, and its square is N_CODES
 
 

@@ -51,9 +51,9 @@ def choose_subset(
             pool.weights[step] += pool.sums[step * width + lane] * pool.lanes.weighing[lane]
     combine(pool, width, stop, 0, 0, 0.0)
 
-    lane, lane_stop, lane_step = targets.telling_lanes(search)
+    lane, lane_stop, lane_step, is_enough = targets.telling_lanes(search)
     is_limited = search.min_rows > 1 or search.min_weight > 0
-    tries_all = count <= FEW_CATEGORIES and (is_limited or lane + lane_step < lane_stop)
+    tries_all = count <= FEW_CATEGORIES and (is_limited or not is_enough)
     while lane < lane_stop:
         for c in range(count):
             weight = max(pool.weights[first + c], 1e-300)

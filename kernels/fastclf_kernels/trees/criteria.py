@@ -18,6 +18,7 @@ from scipy.special import xlogy
 
 from fastclf_kernels.runtime import Array, compiled_methods, inline, int64
 
+_LIGHTEST = 2.0**-52  # of the weight; a lighter side's is lost in rounding, and must not divide
 _RAREST = 1e-200  # keeps a reciprocal finite
 
 
@@ -68,9 +69,13 @@ class SquaredCost(NamedTuple):
     def divergence(self, difference: float, mean: float) -> float:
         return difference * difference
 
-    def split_gain(self, excess: float, left: float, right: float, mean: float) -> float:
-        """Given the sum of the residuals on the left, and the weight of each side."""
-        return excess * excess * (left + right) / max(left * right, 1e-300)
+    def split_gain(
+        self, excess: float, left: float, total: float, mean: float, has_zeros: bool
+    ) -> float:
+        """Given the left side's sum of residuals and its weight, and the weight of both."""
+        return (
+            excess * excess * total / max(left * (total - left), _LIGHTEST * total * total, 1e-300)
+        )
 
     def steepness(self, mean: float) -> float:
         return 1.0
@@ -84,11 +89,18 @@ class PoissonCost(NamedTuple):
 
     def divergence(self, difference: float, mean: float) -> float:
         value = mean + difference
-        return value * math.log1p(difference / mean) - difference if value > 0 else mean
+        ratio = difference / mean
+        return value * math.log1p(ratio) - difference if ratio > -1 else mean
 
-    def split_gain(self, excess: float, left: float, right: float, mean: float) -> float:
+    def split_gain(
+        self, excess: float, left: float, total: float, mean: float, has_zeros: bool
+    ) -> float:
+        left, right = max(left, _LIGHTEST * total), max(total - left, _LIGHTEST * total)
         # Each side must have a positive mean, and by more than rounding.
-        if min(left * mean + excess, right * mean - excess) <= 2.0**-42 * (left + right) * mean:
+        if (
+            has_zeros
+            and min(left * mean + excess, right * mean - excess) <= 2.0**-42 * total * mean
+        ):
             return -math.inf
         on_left, on_right = (
             self.divergence(excess / left, mean),

@@ -1,14 +1,13 @@
 """Whole fits: one tree, or many on samples of the rows."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from fastclf_kernels.runtime import Array, Matrix, map_tasks
 from fastclf_kernels.trees.layout import Grove, joined
 from fastclf_kernels.trees.packing import pack
-from fastclf_kernels.trees.problem import Problem, Settings
+from fastclf_kernels.trees.problem import Plan, Problem
 from fastclf_kernels.trees.pruning import prune, pruning_path
 from fastclf_kernels.trees.sapling import grown
 from fastclf_kernels.trees.walk import add_values, final_states
@@ -19,37 +18,35 @@ _SHORTEST_TREE_NS = 100_000  # below this Python's share, which threads only con
 _WAVE = 16  # trees whose out-of-bag predictions are held at once
 
 
-class Bootstrap(NamedTuple):
-    """Drawing rows with replacement. A seed gives the same rows as it does in scikit-learn."""
+class Sampler:
+    """The rows of each tree. A seed draws the same ones as it does in scikit-learn."""
 
-    n_rows: int
-    n_draws: int
-    chances: Array | None  # cumulative, if rows have weights
+    def __init__(self, n_rows: int, n_draws: int | None, weights: Array | None) -> None:
+        """With no draws, a tree has every row."""
+        self.n_rows, self._n_draws, self._chances = n_rows, n_draws, None
+        if n_draws and weights is not None:
+            chances = (weights / weights.sum()).cumsum()
+            self._chances = chances / chances[-1]
 
     def draw(self, seed: int, generator: np.random.RandomState, in_order: bool = True) -> Array:
+        if self._n_draws is None:
+            return np.arange(self.n_rows)
         generator.seed(seed)
-        if self.chances is None:
-            return generator.randint(0, self.n_rows, self.n_draws)
-        points = generator.random_sample(self.n_draws)
-        return self.chances.searchsorted(points if in_order else np.sort(points), side="right")
+        if self._chances is None:
+            return generator.randint(0, self.n_rows, self._n_draws)
+        points = generator.random_sample(self._n_draws)
+        return np.searchsorted(self._chances, points if in_order else np.sort(points), "right")
 
     def counts(self, seed: int, generator: np.random.RandomState) -> Array:
         return np.bincount(self.draw(seed, generator, in_order=False), minlength=self.n_rows)
 
 
-def bootstrap(n_rows: int, n_draws: int, weights: Array | None) -> Bootstrap:
-    if weights is None:
-        return Bootstrap(n_rows, n_draws, None)
-    chances = (weights / weights.sum()).cumsum()
-    return Bootstrap(n_rows, n_draws, chances / chances[-1])
-
-
-def grow_tree(problem: Problem, settings: Settings, seed: int, weights: Array | None) -> Grove:
+def grow_tree(problem: Problem, settings: Plan, seed: int, weights: Array | None) -> Grove:
     return _finished(Workshop(problem, settings), seed, weights, is_alone=True)
 
 
 def tree_pruning_path(
-    problem: Problem, settings: Settings, seed: int, weights: Array | None
+    problem: Problem, settings: Plan, seed: int, weights: Array | None
 ) -> tuple[Array, Array]:
     with grown(Workshop(problem, settings), seed, weights, is_alone=True) as sapling:
         return pruning_path(sapling)
@@ -57,7 +54,7 @@ def tree_pruning_path(
 
 def grow_forest(
     problem: Problem,
-    settings: Settings,
+    settings: Plan,
     seeds: Sequence[int],
     weigh: Callable[[int, np.random.RandomState], Array | None],
     advance: Callable[[], None],
@@ -86,14 +83,15 @@ def _finished(workshop: Workshop, seed: int, weights: Array | None, is_alone: bo
 
 
 def out_of_bag(
-    grove: Grove, X: Matrix, seeds: Sequence[int], sampler: Bootstrap
+    grove: Grove, X: Matrix, draws: Sequence[tuple[Sampler, int]]
 ) -> tuple[Array, Array]:
     """For each row, the sum of the predictions of the trees that left it out, and their number."""
     width = grove.shape[0] * grove.shape[1]
     totals, counts = np.zeros((X.shape[0], width)), np.zeros(X.shape[0], np.int64)
 
     def task(t: int) -> tuple[Array, Array]:
-        rows = np.flatnonzero(sampler.counts(seeds[t], np.random.RandomState(0)) == 0)
+        sampler, seed = draws[t]
+        rows = np.flatnonzero(sampler.counts(seed, np.random.RandomState(0)) == 0)
         tree, values = grove.part(t, t + 1), np.zeros((len(rows), width))
         if len(rows):
             add_values(tree, final_states(tree, X, rows), values)

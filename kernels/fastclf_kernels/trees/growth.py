@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclf_kernels.runtime import Array, inline, int64, kernel, simd, uint64
-from fastclf_kernels.trees.nodes import Nodes, Record, is_perfect, random_bits
+from fastclf_kernels.trees.nodes import Nodes, Record, is_listed, is_perfect, random_bits
 from fastclf_kernels.trees.rows import divide_values
 from fastclf_kernels.trees.space import Space
 
@@ -137,7 +137,7 @@ def _divide(
             features.read(node.feature, rows, values)
             for i in range(len(rows)):
                 if values[i] == values[i]:
-                    values[i] = 1 - (subset[int64(values[i]) >> 3] >> (int64(values[i]) & 7) & 1)
+                    values[i] = 1 - is_listed(subset, 0, values[i])
             return divide_values(rows, space.entries, 0.5, node.missing_left)[0]
     n_left, low, high = features.divide(node, rows, space.entries)
     if not keeps_cut:

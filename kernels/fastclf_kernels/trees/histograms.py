@@ -20,7 +20,7 @@ from fastclf_kernels.trees.zoom import Lens, new_lens, zoom
 
 _STASHED = record_type(i8="feature variant base stop")
 # A node is sorted if it has no more rows than this, and so many more for each further lane.
-_SORTED_ROWS, _ROWS_PER_LANE = 20, 12
+_SORTED_ROWS, _ROWS_PER_LANE = 28, 12
 
 
 @compiled_methods

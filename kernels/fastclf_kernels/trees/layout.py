@@ -88,6 +88,13 @@ def joined(groves: list[Grove]) -> Grove:
     return Grove(*groves[0][:2], **fields)
 
 
+def class_weights(grove: Grove) -> Array:
+    """By leaf, and by output and class."""
+    table = np.zeros((len(grove.weights), grove.shape[0] * grove.shape[1]))
+    table[np.arange(len(table)).repeat(np.diff(grove.starts)), grove.classes] = grove.amounts
+    return table
+
+
 def offsets(lengths: Array) -> Array:
     if lengths.sum() > MAX_NODES:
         raise MemoryError(

@@ -11,7 +11,7 @@ import numpy as np
 from fastclf_kernels.runtime import Array, compiled_methods, inline
 from fastclf_kernels.trees.ladder import LANES, Lanes
 from fastclf_kernels.trees.nodes import TIE, Record
-from fastclf_kernels.trees.ordering import PADDING, Ordering, new_ordering, put_in_order
+from fastclf_kernels.trees.ordering import PADDING, Sorter, new_ordering, put_in_order
 
 _HALF = 0.5 * (1 - TIE)  # of the weight, less what rounding can take
 
@@ -31,7 +31,7 @@ class MedianTargets(NamedTuple):
     places: Array  # by output and position: in that order
     links: Array  # the place before each place, and the one after; the ends link to place n
     unordered: Array
-    ordering: Ordering
+    ordering: Sorter
 
     def summarise(
         self, rows: Array, lanes: Lanes, search: Record, node: Record, values: Array

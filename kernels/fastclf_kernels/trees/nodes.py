@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from fastclf_kernels.runtime import Array, inline, uint64
+from fastclf_kernels.runtime import Array, inline, int64, uint64
 
 Record: TypeAlias = Any
 """One element of a structured array. Compiled code passes it by address."""
@@ -61,6 +61,12 @@ def random_bits(seed: int, index: int) -> int:
 def uniform(search: Record, node: Record, index: int) -> float:
     """A random number in [0, 1), from a sequence that belongs to this node and feature."""
     return (random_bits(random_bits(node.seed, -3 - search.rank), index) >> uint64(11)) * 2.0**-53
+
+
+@inline
+def is_listed(subset: Array, start: int, category: float) -> int:
+    """1 if a category's bit is set, in the subset that begins at byte `start`."""
+    return int64(subset[start + (int64(category) >> 3)] >> (int64(category) & 7) & 1)
 
 
 @inline

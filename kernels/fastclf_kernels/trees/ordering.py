@@ -13,7 +13,7 @@ _MOVES = 12  # for each value, before an insertion sort gives up
 PADDING = _LANES  # that the values need after them
 
 
-class Ordering(NamedTuple):
+class Sorter(NamedTuple):
     values: Array
     positions: Array
     places: Array
@@ -21,15 +21,15 @@ class Ordering(NamedTuple):
     fallback: SortSpace | None  # None if every node is small
 
 
-def new_ordering(n_rows: int, is_small: bool) -> Ordering:
+def new_ordering(n_rows: int, is_small: bool) -> Sorter:
     values, positions = np.empty(n_rows), np.empty(n_rows, np.int32)
     places, counts = np.empty(n_rows + PADDING, np.int32), np.empty(2 * n_rows + 2, np.int32)
     fallback = None if is_small else sort_space(values, positions, n_rows)
-    return Ordering(values, positions, places, counts, fallback)
+    return Sorter(values, positions, places, counts, fallback)
 
 
 @inline
-def put_in_order(ordering: Ordering, values: Array, n: int) -> None:
+def put_in_order(ordering: Sorter, values: Array, n: int) -> None:
     """Sort `values[:n]`, which hold no NaN, into the ordering. Ties keep their order."""
     if not _by_buckets(ordering, values, n, ordering.fallback):
         for i in range(0, n, _LANES):
@@ -43,7 +43,7 @@ def put_in_order(ordering: Ordering, values: Array, n: int) -> None:
 
 
 @inline
-def _deal(ordering: Ordering, values: Array, n: int) -> None:
+def _deal(ordering: Sorter, values: Array, n: int) -> None:
     for i in range(n):
         place = ordering.places[i]
         at = ordering.counts[place]
@@ -52,7 +52,7 @@ def _deal(ordering: Ordering, values: Array, n: int) -> None:
 
 
 @inline
-def _by_buckets(ordering: Ordering, values: Array, n: int, fallback: SortSpace | None) -> bool:
+def _by_buckets(ordering: Sorter, values: Array, n: int, fallback: SortSpace | None) -> bool:
     """Deal many values into equal intervals, which leaves an insertion sort little to do."""
     if fallback is None:  # decided at compile time
         return False

@@ -30,7 +30,7 @@ class Problem(NamedTuple):
     n_classes: int  # the most that any output has; 1 for regression
 
 
-class Settings(NamedTuple):
+class Plan(NamedTuple):
     criterion: str
     is_random: bool
     max_depth: int

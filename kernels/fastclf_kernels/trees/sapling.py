@@ -86,7 +86,7 @@ class Sapling:
         with self.workshop.tools(self._weights) as tools:
             search, settings = tools.space.search, self.workshop.settings
             search["min_rows"] = settings.min_leaf_rows
-            search["min_weight"] = settings.min_leaf_share * self.total or -np.inf
+            search["min_weight"] = settings.min_leaf_share * self.total * (1 - TIE) or -np.inf
             tools.frontier.fresh[0], tools.frontier.sizes[:] = at, (1, 0)
             yield tools
 
@@ -98,13 +98,16 @@ class Sapling:
                 if sizes[0] and self._size(top := fresh[sizes[0] - 1]) > self._limits.most_rows:
                     self._search_in_parts([top])
 
-    def _run_once(self, nodes: Nodes, at: int, **limits: Any) -> None:
+    def _run_once(self, nodes: Nodes, at: int, **limits: Any) -> float:
+        """Returns the tolerance of the node's gains, if it searched it."""
         with self._tools(at) as tools:
             grow(tools, self._limits._replace(most_rows=_NEVER, **limits), nodes, self._rows)
+            return float(tools.space.search["tolerance"])
 
     def _search_in_parts(self, large: list[int]) -> None:
         """Search copies of each node, with some of its features in each, and keep the best."""
         parts = [(at, *draws) for at in large for draws in self._parts(at)]
+        tolerances: dict[int, float] = {}
 
         def search(part: tuple[int, int, int]) -> Nodes:
             at, start, stop = part
@@ -113,7 +116,7 @@ class Sapling:
             copy = Nodes(records[[at]], values[[at]], subset, np.zeros(1, np.int64))
             is_whole = stop - start == self._limits.max_features
             most = self._limits.most_draws if is_whole else stop
-            self._run_once(
+            tolerances[at] = self._run_once(
                 copy, 0, first_draw=start, max_features=stop, most_draws=most, budget=0, max_nodes=1
             )
             return copy
@@ -124,7 +127,7 @@ class Sapling:
             found = [copy for copy in own if copy.records["feature"][0] >= 0]
             if not found and len(own) > 1:  # more features may have to be drawn
                 own = found = [search((at, 0, self._limits.max_features))]
-            self._keep_best(at, found or own)
+            self._keep_best(at, found or own, tolerances[at])
 
     def _parts(self, at: int) -> list[tuple[int, int]]:
         """Fewer for lower nodes, as those are searched side by side."""
@@ -134,9 +137,7 @@ class Sapling:
         step = round_up(int(np.ceil(n_draws / np.ceil(count))), BATCH if n_draws > BATCH else 1)
         return [(start, min(start + step, n_draws)) for start in range(0, n_draws, step)]
 
-    def _keep_best(self, at: int, copies: list[Nodes]) -> None:
-        node, goal = copies[0].records[0], self.workshop.goal
-        tolerance = TIE * (node["weight"] * goal.shape[0] if goal.has_classes else node["cost"])
+    def _keep_best(self, at: int, copies: list[Nodes], tolerance: float) -> None:
         enough = max(copy.records["gain"][0] for copy in copies) - tolerance
         best = next(copy for copy in copies if copy.records["gain"][0] >= enough)
         self.nodes.records[at], self.nodes.values[at] = best.records[0], best.values[0]

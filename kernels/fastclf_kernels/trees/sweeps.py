@@ -17,7 +17,7 @@ from fastclf_kernels.trees.nodes import (
     gain_to_beat,
     offer,
 )
-from fastclf_kernels.trees.ordering import Ordering, new_ordering, put_in_order
+from fastclf_kernels.trees.ordering import Sorter, new_ordering, put_in_order
 from fastclf_kernels.trees.pairs import Pairs, bound_features, bound_of
 from fastclf_kernels.trees.space import Space, mark_constant, turn_to
 
@@ -36,7 +36,7 @@ class BySweeping(NamedTuple):
     is_random: bool | None  # None spares compiling it
     ranking: Any
     pairs: Pairs | None
-    ordering: Ordering
+    ordering: Sorter
     outcomes: Sweep
 
     def examine(

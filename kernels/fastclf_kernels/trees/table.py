@@ -1,14 +1,22 @@
-"""One stored tree spelt out, with a row for every node in preorder."""
+"""Stored trees spelt out, with a row for every node in preorder."""
 
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
-from scipy.special import entr, kl_div
+from scipy.special import entr, xlog1py
 
-from fastclf_kernels.runtime import Array, kernel, map_tasks
+from fastclf_kernels.runtime import Array, kernel, map_spans
 from fastclf_kernels.runtime.arrays import unit_scale
-from fastclf_kernels.trees.layout import FLAG_BITS, LEFT_IS_LEAF, Grove, joined, narrowest, offsets
+from fastclf_kernels.trees.layout import (
+    FLAG_BITS,
+    LEFT_IS_LEAF,
+    RIGHT_IS_LEAF,
+    Grove,
+    class_weights,
+    joined,
+    narrowest,
+    offsets,
+)
 
 
 class Shape(NamedTuple):
@@ -20,7 +28,7 @@ class Shape(NamedTuple):
     leaves: Array
 
 
-class Table(NamedTuple):
+class NodeTable(NamedTuple):
     shape: Shape
     weights: Array
     values: Array  # by node, output and class
@@ -28,11 +36,17 @@ class Table(NamedTuple):
     gains: Array  # by split, in any one unit
 
 
-def shape_of(tree: Grove) -> Shape:
-    n_splits = len(tree.splits)
-    rights, depths = np.full(2 * n_splits + 1, -1), np.zeros(2 * n_splits + 1, np.int64)
-    shape = Shape(rights, depths, np.empty(n_splits, np.int64), np.empty(n_splits + 1, np.int64))
-    _unfold(tree.splits, shape, np.zeros(len(rights), bool))
+def shape_of(grove: Grove) -> Shape:
+    n_splits, n_leaves = len(grove.splits), len(grove.weights)
+    rights, depths = np.full(n_splits + n_leaves, -1), np.zeros(n_splits + n_leaves, np.int64)
+    shape, is_leaf = (
+        Shape(rights, depths, *(np.empty(n, np.int64) for n in (n_splits, n_leaves))),
+        rights > 0,
+    )
+    is_leaf[2 * grove.roots[:-1].astype(np.int64) + np.arange(grove.n_trees)] = (
+        np.diff(grove.roots) == 0
+    )
+    _unfold(grove.splits, shape, is_leaf)
     return shape
 
 
@@ -40,12 +54,12 @@ def shape_of(tree: Grove) -> Shape:
 def _unfold(splits: Array, shape: Shape, is_leaf: Array) -> None:
     n_splits = 0
     for node in range(len(is_leaf)):
-        if is_leaf[node] or len(splits) == 0:
+        if is_leaf[node]:
             shape.leaves[node - n_splits] = node
             continue
         split = splits[n_splits]
         right = shape.rights[node] = node + 2 * split.jump
-        is_leaf[node + 1], is_leaf[right] = split.test & LEFT_IS_LEAF, split.test & 2 * LEFT_IS_LEAF
+        is_leaf[node + 1], is_leaf[right] = split.test & LEFT_IS_LEAF, split.test & RIGHT_IS_LEAF
         shape.depths[node + 1] = shape.depths[right] = shape.depths[node] + 1
         shape.inner[n_splits], n_splits = node, n_splits + 1
 
@@ -65,14 +79,13 @@ def _add_up(shape: Shape, sums: Array) -> None:
 
 
 @np.errstate(over="ignore", invalid="ignore")  # the variance of huge targets is infinite
-def table_of(tree: Grove) -> Table:
+def table_of(tree: Grove) -> NodeTable:
     shape = shape_of(tree)
     weights, width = subtree_sums(shape, tree.weights), tree.shape[0] * tree.shape[1]
     parents, sides = shape.inner, (shape.inner + 1, shape.rights[shape.inner])
     shares = weights / weights[0]
     if tree.lists_classes:
-        listed = sp.csr_array((tree.amounts, tree.classes, tree.starts), (len(tree.weights), width))
-        values = subtree_sums(shape, listed.toarray()) / weights[:, None]
+        values = subtree_sums(shape, class_weights(tree)) / weights[:, None]
         terms = values * (1 - values) if tree.criterion == "gini" else entr(values) / np.log(2)
         impurities = np.einsum("ij->i", terms) / tree.shape[0]
     elif not tree.criterion:
@@ -84,27 +97,34 @@ def table_of(tree: Grove) -> Table:
         scaled = tree.values * unit
         means = subtree_sums(shape, shares[shape.leaves, None] * scaled) / shares[:, None]
         means[shape.leaves], values = scaled, means
-        divergence = kl_div if tree.criterion == "poisson" else lambda a, b: (a - b) ** 2
+        divergence = _half_deviance if tree.criterion == "poisson" else lambda a, b: (a - b) ** 2
         gains = sum(
             shares[side] * divergence(means[side], means[parents]).mean(1) for side in sides
         )
         in_units = gains / unit / (1 if tree.criterion == "poisson" else unit)
         impurities = subtree_sums(shape, shares[shape.leaves] * tree.impurities, in_units) / shares
         values = (means / unit).reshape(-1, *tree.shape)
-        return Table(shape, weights, values, impurities, np.asarray(gains))
+        return NodeTable(shape, weights, values, impurities, np.asarray(gains))
     costs = shares * impurities
     gains = costs[parents] - costs[sides[0]] - costs[sides[1]]
-    return Table(shape, weights, values.reshape(-1, *tree.shape), impurities, gains.clip(0))
+    return NodeTable(shape, weights, values.reshape(-1, *tree.shape), impurities, gains.clip(0))
+
+
+def _half_deviance(value: Array, mean: Array) -> Array:
+    ratio = ((value - mean) / mean.clip(1e-300)).clip(-1 + 2.0**-53)
+    return np.asarray((xlog1py(value, ratio) - (value - mean)).clip(0))
 
 
 def importances(grove: Grove, n_features: int) -> Array:
     """Each feature's share of a tree's gain, averaged over the trees that gain anything."""
 
-    def shares(t: int) -> Array:
-        gains = table_of(grove.part(t, t + 1)).gains
-        return np.asarray(gains / (gains.sum() or 1.0))
+    def shares(start: int, stop: int) -> Array:
+        part = grove.part(start, stop)
+        gains, owners = table_of(part).gains, np.arange(stop - start).repeat(np.diff(part.roots))
+        return np.asarray(gains / np.bincount(owners, gains)[owners].clip(5e-324))
 
-    by_split = np.concatenate(map_tasks(shares, range(grove.n_trees)))
+    tree_ns = 30 * (len(grove.splits) / grove.n_trees + 1) * (2 + grove.shape[0] * grove.shape[1])
+    by_split = np.concatenate(map_spans(shares, grove.n_trees, tree_ns, most=64))
     totals = np.bincount(grove.splits["test"] >> FLAG_BITS, by_split, n_features)
     return np.asarray(totals / (totals.sum() or 1.0))
 

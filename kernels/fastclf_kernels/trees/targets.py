@@ -14,6 +14,7 @@ from fastclf_kernels.trees.ladder import LANES, Lanes
 from fastclf_kernels.trees.nodes import TIE, Record
 
 _PARTS = 4  # a class's weight is summed in parts, so that each addition need not await the last
+_MOST_CANCELLED = 1e-6  # a mean so much nearer to 0 than to its origin is summed again
 _TWO_VECTORS = 2 * LANES
 _RISING, _FALLING, _UNIT = np.array([[0.0, 1, 1, 0], [0, 1, -1, 0], [1, 0, 0, 0]])
 
@@ -119,10 +120,10 @@ class ClassTargets(NamedTuple):
         lane, weight = self.contribution(0, i)
         return weight, (lane == 1) - self.second_share[0]
 
-    def telling_lanes(self, search: Record) -> tuple[int, int, int]:
-        """The range of lanes by whose means it is worth ordering categories."""
+    def telling_lanes(self, search: Record) -> tuple[int, int, int, bool]:
+        """The range of lanes by whose means to order categories, and whether that is enough."""
         n_lanes = self.first_lanes[search.n_outputs]
-        return 1 if n_lanes == 2 else 0, n_lanes, 1
+        return 1 if n_lanes == 2 else 0, n_lanes, 1, n_lanes == 2
 
 
 @compiled_methods
@@ -135,6 +136,7 @@ class NumericTargets(NamedTuple):
     residuals: Array
     near_weights: Array
     means: Array
+    has_zeros: Array
 
     def summarise(
         self, rows: Array, lanes: Lanes, search: Record, node: Record, values: Array
@@ -142,15 +144,20 @@ class NumericTargets(NamedTuple):
         n_mixed, node.cost, search.reach, search.spread_lane = 0, 0.0, 0.0, 1
         for output in range(len(self.y)):
             y, residuals = self.y[output], self.residuals[n_mixed]
-            first, weight, total, is_mixed = y[rows[0]], 0.0, 0.0, False
-            for i in range(len(rows)):
-                row = rows[i]
-                gap, row_weight = y[row] - first, self.weights[row]
-                residuals[i], self.near_weights[i] = gap, row_weight
-                weight, total = weight + row_weight, total + row_weight * gap
-                is_mixed |= gap != 0
-            shift, node.weight = total / weight, weight
-            mean = values[output] = self.means[n_mixed] = search.origin = first + shift
+            origin = y[rows[0]]  # so a pure node's mean is exact, and an offset costs no digits
+            for _ in range(2):
+                weight, total, is_mixed, has_zeros = 0.0, 0.0, False, False
+                for i in range(len(rows)):
+                    value, row_weight = y[rows[i]], self.weights[rows[i]]
+                    residuals[i], self.near_weights[i] = value - origin, row_weight
+                    weight, total = weight + row_weight, total + row_weight * (value - origin)
+                    is_mixed, has_zeros = is_mixed | (value != origin), has_zeros | (value == 0)
+                shift, node.weight = total / weight, weight
+                mean = values[output] = self.means[n_mixed] = search.origin = origin + shift
+                if abs(mean) >= _MOST_CANCELLED * abs(origin):
+                    break
+                origin = 0.0
+            self.has_zeros[n_mixed] = has_zeros
             if is_mixed:
                 cost = farthest = 0.0
                 for i in range(len(rows)):
@@ -177,7 +184,9 @@ class NumericTargets(NamedTuple):
         gain = 0.0
         for output in range(search.n_outputs):
             excess, mean = sums[output * LANES + 1], self.means[output]
-            gain += self.criterion.split_gain(excess, weight, node.weight - weight, mean)
+            gain += self.criterion.split_gain(
+                excess, weight, node.weight, mean, self.has_zeros[output]
+            )
         return min(gain, float(node.cost))
 
     def sweep(self, order: Array, sweep: Any, lanes: Lanes, search: Record, node: Record) -> None:
@@ -185,11 +194,12 @@ class NumericTargets(NamedTuple):
         total, cost = node.weight, node.cost
         for output in range(search.n_outputs):
             residuals, mean, weight, excess = self.residuals[output], self.means[output], 0.0, 0.0
+            has_zeros = self.has_zeros[output]
             for i in range(len(order) - 1):
                 at, count = order[i], i + 1
                 weight += self.near_weights[at]
                 excess += self.near_weights[at] * residuals[at]
-                gain = self.criterion.split_gain(excess, weight, total - weight, mean)
+                gain = self.criterion.split_gain(excess, weight, total, mean, has_zeros)
                 gains[count] = min(gain + gains[count] if output else gain, cost)
                 weights[count], lefts[count] = weight, excess
         for count in range(1, len(order) if search.direction else 0):
@@ -199,8 +209,9 @@ class NumericTargets(NamedTuple):
     def observation(self, i: int) -> tuple[float, float]:
         return self.near_weights[i], self.residuals[0, i]
 
-    def telling_lanes(self, search: Record) -> tuple[int, int, int]:
-        return 1, search.width, LANES
+    def telling_lanes(self, search: Record) -> tuple[int, int, int, bool]:
+        may_refuse = self.criterion.degree == 1 and self.has_zeros[0]  # Poisson, a side of zeros
+        return 1, search.width, LANES, search.is_one_number and not may_refuse
 
 
 def class_targets(criterion: Any, labels: Array, weights: Array) -> tuple[ClassTargets, int]:
@@ -216,4 +227,6 @@ def class_targets(criterion: Any, labels: Array, weights: Array) -> tuple[ClassT
 
 def numeric_targets(criterion: Any, y: Array, weights: Array) -> tuple[NumericTargets, int]:
     near = np.empty_like(y), np.empty_like(weights)
-    return NumericTargets(criterion, y, weights, *near, np.empty(len(y))), len(y) * LANES
+    return NumericTargets(
+        criterion, y, weights, *near, np.empty(len(y)), np.empty(len(y), bool)
+    ), len(y) * LANES

@@ -15,7 +15,7 @@ from fastclf_kernels.trees.growth import Frontier, Tools
 from fastclf_kernels.trees.histograms import by_histogram
 from fastclf_kernels.trees.nodes import NODE, SUBSET_BYTES, Nodes
 from fastclf_kernels.trees.pairs import new_pairs
-from fastclf_kernels.trees.problem import Goal, Problem, Settings
+from fastclf_kernels.trees.problem import Goal, Plan, Problem
 from fastclf_kernels.trees.space import COLUMN, new_space
 from fastclf_kernels.trees.sparse import SparseFeatures, sparse_features, with_scratch
 from fastclf_kernels.trees.sweeps import by_sweeping
@@ -24,14 +24,14 @@ _SMALL_ROWS = 200  # so few are never binned, which halves what a first fit must
 _SMALL_VALUES = 1 << 16  # so few are made float64, to share one compiled kernel
 
 
-def _is_swept(problem: Problem, settings: Settings) -> bool:
+def _is_swept(problem: Problem, settings: Plan) -> bool:
     """Whether every node is sorted."""
     is_plain = not (settings.is_random or problem.categories or sp.issparse(problem.X))
     return settings.criterion == "absolute_error" or (is_plain and len(problem.y) <= _SMALL_ROWS)
 
 
 class Workshop:
-    def __init__(self, problem: Problem, settings: Settings) -> None:
+    def __init__(self, problem: Problem, settings: Plan) -> None:
         self.problem, self.settings = problem, settings
         self.goal, self._is_swept = Goal(problem, settings.criterion), _is_swept(problem, settings)
         X, (n_rows, n_features), n_drawn = problem.X, problem.X.shape, settings.max_features
