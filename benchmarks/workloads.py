@@ -104,8 +104,24 @@ def _tree(title: str, load: Callable[[], Split], kind: str) -> Workload:
     return Workload(title, load, ours, theirs, peers)
 
 
-def _generated(make: Callable[..., datasets.Data], *shape: int) -> Callable[[], Split]:
-    return _rows(functools.partial(make, 60_000, *shape), 50_000, 10_000)
+def _plain(
+    title: str, load: Callable[[], Split], path: str, peers: dict[str, Any], **params: Any
+) -> Workload:
+    """A peer is a contender, another library with the same model, or more parameters."""
+
+    def contender(peer: Any) -> Contender:
+        if isinstance(peer, dict):
+            return model(f"sklearn.{path}", **params | peer)
+        return model(f"{peer}.{path}", **params) if isinstance(peer, str) else peer
+
+    ours, theirs = map(contender, _LIBRARIES[:2])
+    return Workload(title, load, ours, theirs, {name: contender(p) for name, p in peers.items()})
+
+
+def _generated(
+    make: Callable[..., datasets.Data], *shape: int, n_train: int = 50_000, n_test: int = 10_000
+) -> Callable[[], Split]:
+    return _rows(functools.partial(make, n_train + n_test, *shape), n_train, n_test)
 
 
 def _metric(name: str, load: Callable[[], Split], rapidstats: Contender) -> Workload:
@@ -124,6 +140,8 @@ _KNN = "neighbors.KNeighborsClassifier"
 _FOREST, _REGRESSION_FOREST = "RandomForestClassifier", "RandomForestRegressor"
 _FLIGHTS_100K = _rows(datasets.flights, 100_000, 30_000)
 _FASHION_20K = _rows(datasets.fashion_mnist, 20_000, 5000)
+_IMDB = _rows(datasets.imdb_tfidf, 20_000, 5000)
+_INTEL = {"sklearnex": "sklearnex"}
 _DIAMONDS = _rows(datasets.diamonds, 44_000, 9000)
 _KS, _CS = {"n_neighbors": range(1, 31)}, {"C": np.logspace(-4, 4, 10)}
 _NEWTON = {"solver": "newton-cholesky", "max_iter": 1000}
@@ -162,7 +180,7 @@ WORKLOADS = {
     "logistic_fashion": _logistic("Fashion-MNIST 20k / 5k", _FASHION_20K, _solver("newton-cg")),
     "logistic_imdb": _logistic(
         "IMDb TF-IDF 20k / 5k",
-        _rows(datasets.imdb_tfidf, 20_000, 5000),
+        _IMDB,
         {
             "liblinear-multicore": liblinear("-s 0 -m 2"),
             "liblinear dual": liblinear("-s 7"),
@@ -246,12 +264,65 @@ WORKLOADS = {
     ),
     "forest_imdb": _forest(
         "Forest, IMDb TF-IDF 20k / 5k, 30 trees",
-        _rows(datasets.imdb_tfidf, 20_000, 5000),
+        _IMDB,
         _FOREST,
         n_estimators=30,
     ),
     "extra_trees": _forest(
         "Extra trees, flights 100k / 30k", _FLIGHTS_100K, "ExtraTreesClassifier"
+    ),
+    "least_squares": _plain(
+        "Least squares, synthetic 1M x 50 / 100k",
+        _generated(datasets.synthetic_numbers, 50, n_train=1_000_000, n_test=100_000),
+        "linear_model.LinearRegression",
+        _INTEL,
+    ),
+    "ridge_wide": _plain(
+        "Ridge, synthetic 1k x 3k / 1k",
+        _generated(datasets.synthetic_numbers, 3000, n_train=1000, n_test=1000),
+        "linear_model.Ridge",
+        _INTEL,
+    ),
+    "ridge_imdb": _plain(
+        "Ridge classifier, IMDb TF-IDF 20k / 5k",
+        _IMDB,
+        "linear_model.RidgeClassifier",
+        {"lsqr": {"solver": "lsqr"}},
+    ),
+    "lasso": _plain(
+        "Lasso, `alpha=0.01`, synthetic 100k x 300 / 10k",
+        _generated(datasets.synthetic_numbers, 300, n_train=100_000),
+        "linear_model.Lasso",
+        {"precompute": {"precompute": True}},
+        alpha=0.01,
+    ),
+    "lasso_cv": _plain(
+        "`LassoCV`, synthetic 50k x 100 / 10k",
+        _generated(datasets.synthetic_numbers, 100),
+        "linear_model.LassoCV",
+        {"2 threads": {"n_jobs": -1}},
+    ),
+    "sgd": _plain(
+        "SGD, flights 260k / 60k",
+        _rows(datasets.flights, 260_000, 60_000),
+        "linear_model.SGDClassifier",
+        {},
+        random_state=0,
+    ),
+    "gaussian_nb": _plain(
+        "Gaussian NB, 5 classes, synthetic 1M x 50 / 200k",
+        _generated(datasets.synthetic_classes, 50, 5, n_train=1_000_000, n_test=200_000),
+        "naive_bayes.GaussianNB",
+        {},
+    ),
+    "multinomial_nb": _plain(
+        "Multinomial NB, IMDb TF-IDF 20k / 5k", _IMDB, "naive_bayes.MultinomialNB", {}
+    ),
+    "lda": _plain(
+        "LDA, 5 classes, synthetic 500k x 50 / 50k",
+        _generated(datasets.synthetic_classes, 50, 5, n_train=500_000, n_test=50_000),
+        "discriminant_analysis.LinearDiscriminantAnalysis",
+        {name: {"solver": name} for name in ("eigen", "lsqr")},
     ),
     "standard_scaler": _transform("StandardScaler", 50),
     "min_max_scaler": _transform("MinMaxScaler", 50),
@@ -270,4 +341,9 @@ STARTUP_MODELS = {
     "tree": ("tree", *2 * ["DecisionTreeClassifier()"]),
     "forest": ("ensemble", *2 * ["RandomForestClassifier()"]),
     "logistic": ("linear_model", *2 * ["LogisticRegression(max_iter=1000)"]),
+    "least_squares": ("linear_model", *2 * ["LinearRegression()"]),
+    "lasso": ("linear_model", *2 * ["Lasso(0.1)"]),
+    "sgd": ("linear_model", *2 * ["SGDClassifier()"]),
+    "gaussian_nb": ("naive_bayes", *2 * ["GaussianNB()"]),
+    "lda": ("discriminant_analysis", *2 * ["LinearDiscriminantAnalysis()"]),
 }

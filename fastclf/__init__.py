@@ -6,10 +6,14 @@ from types import ModuleType
 __version__ = "0.3.0"
 __all__ = [
     "benchmark",
+    "discriminant_analysis",
     "ensemble",
     "linear_model",
     "metrics",
     "model_selection",
+    "multiclass",
+    "multioutput",
+    "naive_bayes",
     "neighbors",
     "plot",
     "preprocessing",

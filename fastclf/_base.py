@@ -3,7 +3,7 @@
 import contextlib
 import importlib
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, ClassVar, NamedTuple, SupportsIndex
+from typing import Any, ClassVar, NamedTuple, Self, SupportsIndex
 
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
@@ -107,6 +107,36 @@ def sparse_output(*args: Any) -> Any:
     """A CSR matrix or array, whichever scikit-learn's `sparse_interface` setting asks for."""
     wants_array = get_config()["sparse_interface"] == "sparray"
     return (sp.csr_array if wants_array else sp.csr_matrix)(*args)
+
+
+class TwoStageFit(Estimator):
+    """A fit that first digests the rows, and then concludes from that alone.
+
+    Candidates that differ only in the `_late_parameters`, which the digest must not read, share it.
+    """
+
+    _late_parameters: ClassVar[frozenset[str]] = frozenset()
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit to the rows `X` and their targets `y`."""
+        with self._fitting():
+            self._conclude(self._digest(X, y, sample_weight))
+        return self
+
+    def _shortcut(self) -> Shortcut | None:
+        return Shortcut(self._late_parameters, self._fit_alike) if self._late_parameters else None
+
+    @staticmethod
+    def _fit_alike(models: list[Any], X: Any, y: Any, sample_weight: Any = None) -> Iterator[Any]:
+        first = models[0]
+        with first._fitting():
+            digest = first._digest(X, y, sample_weight)
+        learned = {name: value for name, value in vars(first).items() if name not in first._rules}
+        for model in models:
+            with model._fitting():
+                vars(model).update(learned)
+                model._conclude(digest)
+            yield model
 
 
 class Classifier(ClassifierMixin, Estimator):

@@ -33,3 +33,13 @@ def blobs(n_rows=120, n_features=4, n_classes=3, gap=1.0, seed=0):
     y = np.arange(n_rows) % n_classes
     centres = gap * rng.normal(size=(n_classes, n_features))
     return rng.normal(size=(n_rows, n_features)) + centres[y], y
+
+
+def regression_problem(n_rows, n_features, n_outputs=None, seed=0):
+    """Correlated columns with many zeros, noisy targets, and weights of which some are 0."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(0.5, size=(n_rows, n_features)) + rng.normal(size=(n_rows, 1))
+    X *= rng.random(X.shape) < 0.7
+    outputs = () if n_outputs is None else (n_outputs,)
+    y = X @ rng.normal(size=(n_features, *outputs)) + rng.normal(3, size=(n_rows, *outputs))
+    return X, y, rng.uniform(0.2, 3, n_rows) * (np.arange(n_rows) % 7 != 1)

@@ -14,7 +14,16 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from fastclf import ensemble, metrics, model_selection, preprocessing, tree
+from fastclf import (
+    discriminant_analysis,
+    ensemble,
+    linear_model,
+    metrics,
+    model_selection,
+    naive_bayes,
+    preprocessing,
+    tree,
+)
 from fastclf.linear_model import LogisticRegression, LogisticRegressionCV
 from fastclf.neighbors import KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors
 from fastclf.tree import DecisionStumpClassifier
@@ -24,7 +33,7 @@ X, y = load_breast_cancer(return_X_y=True)
 
 def expected_failures(estimator):
     checks = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
-    is_sampled = getattr(estimator, "bootstrap", False)
+    is_sampled = getattr(estimator, "bootstrap", False) or hasattr(estimator, "shuffle")
     return dict.fromkeys(checks if is_sampled else [], "Repeated rows change the random draws.")
 
 
@@ -48,6 +57,20 @@ def expected_failures(estimator):
         LogisticRegression(l1_ratio=0.5),
         LogisticRegression(solver="liblinear"),
         LogisticRegressionCV(Cs=3, cv=2),
+        linear_model.LinearRegression(),
+        linear_model.Ridge(),
+        linear_model.RidgeClassifier(),
+        linear_model.RidgeCV(),
+        linear_model.Lasso(),
+        linear_model.ElasticNet(),
+        linear_model.LassoCV(cv=3),
+        linear_model.ElasticNetCV(cv=3),
+        linear_model.SGDClassifier(),
+        linear_model.SGDRegressor(),
+        linear_model.Perceptron(),
+        *(getattr(naive_bayes, name)() for name in naive_bayes.__all__),
+        discriminant_analysis.LinearDiscriminantAnalysis(),
+        discriminant_analysis.QuadraticDiscriminantAnalysis(),
         model_selection.GridSearchCV(
             LogisticRegression(), {"C": [0.1, 1]}, cv=2, error_score="raise"
         ),

@@ -58,6 +58,15 @@ def unnamed_features(estimator: Any, X: Any) -> Matrix:
     return X
 
 
+def refuse_sparse(estimator: Any, X: Matrix) -> Array:
+    if sp.issparse(X):
+        raise TypeError(
+            f"{type(estimator).__name__} needs dense data, but X is sparse: use X.toarray()."
+        )
+    rows: Array = X
+    return rows
+
+
 def require_fitted(estimator: Any) -> None:
     if not estimator.__sklearn_is_fitted__():
         raise NotFittedError(f"This {type(estimator).__name__} is not fitted yet: call fit first.")

@@ -8,7 +8,13 @@ import scipy.sparse as sp
 from sklearn.exceptions import DataConversionWarning
 
 from fastclf._boundary.features import Finite, real_array, training_features
-from fastclf._boundary.labels import encode_labels, label_array, label_columns
+from fastclf._boundary.labels import (
+    classes_and_codes,
+    encode_labels,
+    label_array,
+    label_columns,
+    listed,
+)
 from fastclf._boundary.weights import sample_weights, with_class_weights
 from fastclf_kernels.runtime import Array, Matrix
 
@@ -46,6 +52,33 @@ def class_columns(
         message = "There are fewer than two rows to a class. Is y a regression target?"
         warnings.warn(message, UserWarning, stacklevel=4)
     return list(classes), codes[0][:, None] if len(codes) == 1 else np.column_stack(codes)
+
+
+def batch_labels(estimator: Any, y: Any, n_samples: int, classes: Any) -> tuple[Array, Array]:
+    """For `partial_fit`: all the classes, and the places among them of one batch's labels."""
+    known = estimator.classes_ if estimator.__sklearn_is_fitted__() else None
+    if classes is not None:
+        given = classes_and_codes(classes, "classes")[0]
+        if known is not None and listed(given) != listed(known):
+            raise ValueError(f"classes={listed(given)} differs from the earlier {listed(known)}.")
+        known = given if known is None else known
+    if known is None:
+        raise ValueError("The first call of partial_fit must be passed classes, to list them all.")
+    (present,), codes = class_columns(estimator, y, n_samples, multi_output=False)
+    places = {label: at for at, label in enumerate(listed(known))}
+    if unknown := [label for label in listed(present) if label not in places]:
+        raise ValueError(f"y holds {unknown}, which are not among the classes {list(places)}.")
+    return known, np.array([places[label] for label in listed(present)], np.int32)[codes[:, 0]]
+
+
+def regression_vector(estimator: Any, y: Any, n_samples: int) -> Array:
+    """`regression_targets`, for a model of one output."""
+    targets = regression_targets(estimator, y, n_samples, warns=True)
+    if targets.size > n_samples:
+        raise ValueError(
+            f"y should be a 1d array, one number a row, but has shape {targets.shape}."
+        )
+    return targets.ravel()
 
 
 def regression_targets(estimator: Any, y: Any, n_samples: int, *, warns: bool = False) -> Array:

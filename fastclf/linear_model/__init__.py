@@ -1,22 +1,33 @@
 """Models that score a row by a weighted sum of its features."""
 
-from typing import TYPE_CHECKING
+import importlib
+from typing import Any
 
-from fastclf.linear_model._logistic import LogisticRegression
+# Each is imported when it is first asked for: some need `model_selection` or SciPy's optimisers.
+_MODULES = {
+    "ElasticNet": "_lasso",
+    "ElasticNetCV": "_lasso_cv",
+    "Lasso": "_lasso",
+    "LassoCV": "_lasso_cv",
+    "LinearRegression": "_least_squares",
+    "LogisticRegression": "_logistic",
+    "LogisticRegressionCV": "_logistic_cv",
+    "Perceptron": "_sgd",
+    "Ridge": "_ridge",
+    "RidgeCV": "_ridge_cv",
+    "RidgeClassifier": "_ridge",
+    "SGDClassifier": "_sgd",
+    "SGDRegressor": "_sgd",
+    "linear_separability": "_separability",
+}
+__all__ = list(_MODULES)
 
-__all__ = ["LogisticRegression", "LogisticRegressionCV"]
 
-if TYPE_CHECKING:
-    from fastclf.linear_model._logistic_cv import LogisticRegressionCV
-else:
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
 
-    def __getattr__(name):
-        if name != "LogisticRegressionCV":
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        # It needs all of `model_selection`, which a plain fit should not wait for.
-        from fastclf.linear_model._logistic_cv import LogisticRegressionCV
 
-        return LogisticRegressionCV
-
-    def __dir__():
-        return __all__
+def __dir__() -> list[str]:
+    return __all__

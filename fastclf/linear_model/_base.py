@@ -1,12 +1,13 @@
-"""What linear classifiers share: prediction from `coef_` and `intercept_`."""
+"""What linear models share: prediction from `coef_` and `intercept_`."""
 
 from typing import Any, Self
 
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
-from fastclf._base import Classifier, sparse_output
+from fastclf._base import Classifier, Estimator, Regressor, sparse_output
 from fastclf._boundary import prediction_features, refuse_non_finite
 from fastclf._boundary.features import FLOATS, plain, require_fitted
 from fastclf_kernels.linear.prediction import class_probabilities, linear_scores
@@ -14,21 +15,10 @@ from fastclf_kernels.runtime import Array
 from fastclf_kernels.runtime.arrays import dense
 
 
-class LinearClassifier(Classifier):
+class LinearModel(Estimator):
     _fitted_marker = "coef_"
-    classes_: Array
     coef_: Any
-    intercept_: Array
-
-    def decision_function(self, X: ArrayLike) -> Array:
-        """Each class's score; for two classes, one score that is positive for the second."""
-        scores, dtype = self._scores(X)
-        return (scores[:, 0] if scores.shape[1] == 1 else scores).astype(dtype, copy=False)
-
-    def predict(self, X: ArrayLike) -> Array:
-        """The class with the highest score."""
-        scores, _ = self._scores(X)
-        return self.classes_.take(scores[:, 0] > 0 if scores.shape[1] == 1 else scores.argmax(1))
+    intercept_: Any
 
     def sparsify(self) -> Self:
         """Store `coef_` as a CSR matrix, which is smaller after an L1 fit."""
@@ -42,12 +32,21 @@ class LinearClassifier(Classifier):
         self.coef_ = dense(self.coef_)
         return self
 
+    def _weights(self, n_features: int) -> tuple[Array, Array]:
+        """A row of coefficients and an intercept for each output."""
+        coef, intercept = self.coef_, self.intercept_
+        if type(coef) is np.ndarray and coef.ndim == 1:
+            coef = coef[None]
+        if isinstance(intercept, float | np.floating):
+            intercept = np.array([intercept], getattr(coef, "dtype", None))
+        if _are_plain(coef, intercept) and coef.shape == (len(intercept), n_features):
+            return coef, intercept
+        return _assigned_weights(coef, intercept, n_features)
+
     def _scores(self, X: ArrayLike) -> tuple[Array, np.dtype[Any]]:
         """Float64 scores with a column for each row of `coef_`, and the dtype to report them in."""
         rows = prediction_features(self, X, finite=False)  # the scores will show it, in one pass
-        coef, intercept = self.coef_, self.intercept_
-        if not _are_plain(coef, intercept) or coef.shape != (len(intercept), rows.shape[1]):
-            coef, intercept = _assigned_weights(coef, intercept, rows.shape[1])
+        coef, intercept = self._weights(rows.shape[1])
         with self._threads():
             scores = linear_scores(rows, coef, intercept)
         if scores is None:
@@ -59,6 +58,31 @@ class LinearClassifier(Classifier):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+class LinearRegressor(Regressor, LinearModel):
+    def predict(self, X: ArrayLike) -> Array:
+        """`X @ coef_.T + intercept_`."""
+        scores, dtype = self._scores(X)
+        is_vector = np.ndim(self.coef_) == 1 or (sp.issparse(self.coef_) and scores.shape[1] == 1)
+        return (scores[:, 0] if is_vector else scores).astype(dtype, copy=False)
+
+
+class LinearClassifier(Classifier, LinearModel):
+    classes_: Array
+
+    def decision_function(self, X: ArrayLike) -> Array:
+        """Each class's score; for two classes, one score that is positive for the second."""
+        scores, dtype = self._scores(X)
+        return (scores[:, 0] if scores.shape[1] == 1 else scores).astype(dtype, copy=False)
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The class with the highest score."""
+        return self._classes_of(self._scores(X)[0])
+
+    def _classes_of(self, scores: Array) -> Array:
+        is_one_score = scores.shape[1] == 1 < len(self.classes_)
+        return self.classes_.take(scores[:, 0] > 0 if is_one_score else scores.argmax(1))
 
 
 class LogisticClassifier(LinearClassifier):
@@ -76,6 +100,8 @@ class LogisticClassifier(LinearClassifier):
 
     def _probabilities(self, X: ArrayLike, log: bool) -> Array:
         scores, dtype = self._scores(X)
+        if len(self.classes_) == 1:
+            return np.full(scores.shape, 0.0 if log else 1.0, dtype)
         with self._threads():
             return class_probabilities(scores, log).astype(dtype, copy=False)
 

@@ -10,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from fastclf._base import Shortcut
 from fastclf._boundary import ClassificationData, classification_data
+from fastclf._boundary.features import require_fitted
 from fastclf._boundary.parameters import (
     BOOLEAN,
     CLASS_WEIGHT,
@@ -24,7 +25,9 @@ from fastclf._boundary.parameters import (
 )
 from fastclf._progress import progress_bar
 from fastclf.linear_model._base import LogisticClassifier
+from fastclf.linear_model._summary import Summary, summary_of
 from fastclf_kernels.layouts import compressed
+from fastclf_kernels.linear.inference import MOST_PARAMETERS, logistic_errors
 from fastclf_kernels.linear.logistic import Settings, fit_logistic
 from fastclf_kernels.linear.solution import Outcome
 from fastclf_kernels.runtime import Array
@@ -163,6 +166,7 @@ class LogisticRegression(LogisticClassifier):
         with self._fitting():
             data = classification_data(self, X, y, sample_weight)
             outcome = self._solve(data, self._start(data))
+            self._inference = self._infer(data, outcome)
         self._report(outcome)
         return self
 
@@ -182,6 +186,42 @@ class LogisticRegression(LogisticClassifier):
         self.classes_, self.loss_curve_ = data.classes, solution.values
         self.n_iter_ = np.array([len(solution.values)], np.int32)
         return solution.outcome
+
+    def summary(self, confidence: float = 0.95) -> Summary:
+        """Standard errors, intervals, p-values and McFadden's R², of a fit with `C=np.inf`.
+
+        With more than two classes, each is set against the first. Weights count repeated rows.
+        """
+        require_fitted(self)
+        terms = np.column_stack([dense(self.coef_), self.intercept_])
+        estimates = terms if len(terms) == 1 else terms[1:] - terms[0]
+        return summary_of(self, estimates, self.classes_[1:].tolist(), confidence)
+
+    def _infer(self, data: ClassificationData, outcome: Outcome) -> Any:
+        """What a summary needs, or else why there is none."""
+        if self.penalty is not None and np.inf != self.C:
+            return "a penalty biases the coefficients, and voids their errors. Use C=np.inf"
+        if self.class_weight is not None:
+            return "class weights are not counts of rows, so the usual errors do not hold"
+        if outcome is not Outcome.CONVERGED or self.coef_.size > MOST_PARAMETERS:
+            return f"that needs a fit that converges, with at most {MOST_PARAMETERS:,} coefficients"
+        has_intercept = bool(self.fit_intercept)
+        found = logistic_errors(
+            data.X, data.labels, data.weights, self.coef_, self.intercept_, has_intercept
+        )
+        if found is None or found[1] > self.tol * found[2]:
+            return "some or all rows are separable, so no finite coefficients fit them best"
+        errors, fitted, bare, rank = found
+        n_rows = float(len(data.labels) if data.weights is None else data.weights.sum())
+        return {
+            "errors": errors,
+            "has_intercept": has_intercept,
+            "is_t": False,
+            "n_rows": n_rows,
+            "residual_df": n_rows - rank,
+            "r2": 1 - fitted / bare,
+            "adjusted_r2": 1 - (fitted - rank) / bare,
+        }
 
     def _report(self, outcome: Outcome) -> None:
         if outcome is not Outcome.CONVERGED:

@@ -91,7 +91,7 @@ def top_k_accuracy_score(
 
 def summarise(
     loss: row_losses.RowLoss, scored: Scored, classes: list[Any], name: str
-) -> row_losses.Summary:
+) -> row_losses.RowTotals:
     """Sum a loss, and refuse scores that are not finite. With an indicator, the sum is void."""
     truth, scores = scored.truth, scored.scores.reshape(len(scored.scores), -1)
     if not isinstance(truth, Codes):

@@ -17,12 +17,14 @@ from sklearn.metrics import check_scoring, make_scorer
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
+from fastclf import linear_model, naive_bayes
 from fastclf import model_selection as ours
 from fastclf.ensemble import RandomForestClassifier, _base
 from fastclf.linear_model import LogisticRegression, LogisticRegressionCV, _logistic
 from fastclf.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from fastclf.preprocessing import MinMaxScaler, StandardScaler, TargetEncoder
 from fastclf_kernels.neighbors.index import DenseIndex
+from fastclf_kernels.regression import squares
 from tests.samples import blobs
 
 X, y = blobs(90, gap=0.7)
@@ -290,3 +292,27 @@ def test_one_forest_serves_every_number_of_trees(calls):
     grown = calls(_base, "grow_forest")
     ours.GridSearchCV(forest, grid, cv=3, refit=False).fit(X, y)
     assert [len(arguments[2]) for arguments in grown] == 6 * [9]
+
+
+@pytest.mark.parametrize(
+    ("model", "grid"),
+    [
+        (linear_model.Ridge(), {"alpha": [0, 0.1, 50]}),
+        (linear_model.RidgeClassifier(class_weight="balanced"), {"alpha": [0.1, 500]}),
+        (linear_model.Lasso(), {"alpha": [0.01, 1, 0.1]}),
+        (linear_model.ElasticNet(), {"alpha": [0.01, 0.1], "l1_ratio": [0.2, 1]}),
+        (naive_bayes.GaussianNB(), {"var_smoothing": [1e-9, 3]}),
+        (naive_bayes.MultinomialNB(), {"alpha": [0.1, 90], "fit_prior": [True, False]}),
+        (naive_bayes.ComplementNB(), {"alpha": [0.1, 90], "norm": [True, False]}),
+        (naive_bayes.BernoulliNB(), {"alpha": [0.1, 90]}),
+        (naive_bayes.CategoricalNB(), {"alpha": [0.1, 90]}),
+    ],
+)
+def test_one_pass_a_fold_serves_every_penalty_and_smoothing(model, grid, calls):
+    assert_same_search(
+        model, grid, abs(TIED), y, fit_params={"sample_weight": 1.5 + TIED[:, 0] % 2}
+    )
+    is_bayes = hasattr(model, "partial_fit")
+    passes = calls(type(model), "_count") if is_bayes else calls(squares, "scatter_matrix")
+    ours.GridSearchCV(model, grid, cv=3, refit=False).fit(abs(TIED), y)
+    assert len(passes) == 3

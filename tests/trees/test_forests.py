@@ -234,4 +234,7 @@ def test_trees_without_a_split_among_others():
     assert {tree.get_depth() for tree in model} == {0, 1}
     assert model.feature_importances_.tolist() == [1]
     rows = np.resize([[0], [1]], (1000, 1))
-    assert_allclose(model.predict_proba(rows), np.mean([t.predict_proba(rows[:2]) for t in model], 0)[rows[:, 0]])
+    assert_allclose(
+        model.predict_proba(rows),
+        np.mean([t.predict_proba(rows[:2]) for t in model], 0)[rows[:, 0]],
+    )

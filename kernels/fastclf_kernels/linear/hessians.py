@@ -21,7 +21,9 @@ _PAIR_NS = 0.4  # of two sparse entries
 _BLOCK_VALUES = 1 << 16
 
 
-def hessian(objective: Objective, curvature: Curvature, n_sampled: int) -> Array:
+def hessian(
+    objective: Objective, curvature: Curvature, n_sampled: int, fixes_shifts: bool = True
+) -> Array:
     """The Hessian of the smooth part, for `theta.ravel()`."""
     n_outputs = objective.shape[1]
     if n_outputs == 1:
@@ -29,7 +31,7 @@ def hessian(objective: Objective, curvature: Curvature, n_sampled: int) -> Array
     else:
         matrix = _coupled(objective, curvature, n_sampled)
     matrix.flat[:: len(matrix) + 1] += objective.penalty.l2.repeat(n_outputs)
-    if objective.loss.ignores_shifts:
+    if objective.loss.ignores_shifts and fixes_shifts:
         _fix_shifts(matrix, objective)
     return matrix
 

@@ -77,7 +77,7 @@ class TopHit(NamedTuple):
         return 1.0 * (n_ahead < self.k)
 
 
-class Summary(NamedTuple):
+class RowTotals(NamedTuple):
     """The summed loss, and what the pass saw of the scores."""
 
     total: float
@@ -89,7 +89,7 @@ class Summary(NamedTuple):
 
 def summarise(
     loss: RowLoss, scores: Array, truth: Codes, columns: Array, weights: Array | None
-) -> Summary:
+) -> RowTotals:
     """`columns` gives the column of each candidate label in `truth`."""
 
     def task(start: int, stop: int) -> tuple[float, float, float, float, float]:
@@ -97,7 +97,7 @@ def summarise(
 
     parts = map_spans(task, len(scores), 3.0 + scores.shape[1])
     totals, lows, highs, gaps, checks = zip(*parts, strict=True)
-    return Summary(sum(totals), min(lows), max(highs), max(gaps), sum(checks) == 0)
+    return RowTotals(sum(totals), min(lows), max(highs), max(gaps), sum(checks) == 0)
 
 
 @kernel

@@ -1,0 +1,112 @@
+"""Quadratic discriminant analysis."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastclf._bayes import BayesClassifier
+from fastclf._boundary.features import checked_by_kernel
+from fastclf._boundary.parameters import Rule, number, one_of
+from fastclf.discriminant_analysis._base import RULES, covariance_of, read_classes
+from fastclf_kernels.generative.discriminants import principal_axes, whitening
+from fastclf_kernels.generative.gaussians import quadratic_scores
+from fastclf_kernels.runtime import Array, serial_blas
+from fastclf_kernels.scatter import features_only, scatter_squares
+
+
+class QuadraticDiscriminantAnalysis(BayesClassifier):
+    """Normal classes, each with a covariance of its own.
+
+    Parameters
+    ----------
+    solver : {"svd", "eigen"}, default="svd"
+        The first takes `reg_param`, and the second `shrinkage` or `covariance_estimator`.
+    reg_param : float, default=0.0
+        How far each covariance moves towards the identity.
+    tol : float, default=1e-4
+        A class is refused if its standardised rows spread less than this in some direction.
+
+    The others are those of `LinearDiscriminantAnalysis`.
+
+    Attributes
+    ----------
+    rotations_, scalings_ : list of ndarray
+        Each class's principal axes, and its variances along them.
+    means_, priors_, covariance_, classes_
+        As in scikit-learn.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from fastclf.discriminant_analysis import QuadraticDiscriminantAnalysis
+    >>> X, y = load_iris(return_X_y=True)
+    >>> QuadraticDiscriminantAnalysis().fit(X / 1000, y).score(X / 1000, y)
+    0.98
+    """
+
+    _fitted_marker = "rotations_"
+    _rules: ClassVar[dict[str, Rule]] = RULES | {
+        "solver": one_of("svd", "eigen"),
+        "reg_param": number(0, 1, "[]"),
+    }
+
+    def __init__(
+        self,
+        *,
+        solver: str = "svd",
+        shrinkage: Any = None,
+        priors: ArrayLike | None = None,
+        reg_param: float = 0.0,
+        store_covariance: bool = False,
+        tol: float = 1e-4,
+        covariance_estimator: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit to the dense rows `X` and their labels `y`."""
+        with self._fitting(), serial_blas():
+            rows, labels, sizes = read_classes(self, X, y)
+            if len(sizes) < 2 or sizes.min() < 2:
+                raise ValueError(
+                    "There must be 2 classes or more, and not one class with only 1 sample."
+                )
+            if self.solver == "eigen" and self.reg_param:
+                raise ValueError("reg_param is for solver='svd'. With 'eigen', use shrinkage.")
+            estimate, share = covariance_of(self), self.reg_param
+            with checked_by_kernel(rows):
+                self.means_ = scatter_squares(features_only(rows, None, labels, len(sizes))).means
+                covariances = [
+                    estimate(rows.compress(labels == k, axis=0)) for k in range(len(sizes))
+                ]
+            covariances = [(1 - share) * one + share * np.eye(len(one)) for one in covariances]
+            whiteners, log_determinants = zip(
+                *(whitening(one, self.tol) for one in covariances), strict=True
+            )
+            for label, whitener in zip(self.classes_.tolist(), whiteners, strict=True):
+                if whitener.shape[1] < len(whitener):
+                    remedy = "reg_param" if self.solver == "svd" else "shrinkage"
+                    raise np.linalg.LinAlgError(
+                        f"The covariance of class {label!r} is not full rank. Raise {remedy}."
+                    )
+            self._whiteners, self._log_determinants = list(whiteners), np.array(log_determinants)
+            self.rotations_, self.scalings_ = map(
+                list, zip(*map(principal_axes, whiteners), strict=True)
+            )
+            if self.store_covariance:
+                self.covariance_ = covariances
+        return self
+
+    def decision_function(self, X: ArrayLike) -> Array:
+        """Each class's log posterior, up to a constant; for two classes, the second's log odds."""
+        scores = self._joint(X, is_whole=True)
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+
+    def _log_likelihoods(self, X: Array, is_whole: bool) -> Array:
+        return quadratic_scores(X, self.means_, self._whiteners, -self._log_determinants / 2)
+
+    @np.errstate(divide="ignore")
+    def _log_priors(self) -> Array:
+        return np.asarray(np.log(self.priors_))

@@ -1,0 +1,68 @@
+"""What the least-squares models share: posing the problem, and storing its solution."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import MultiOutputMixin
+
+from fastclf._base import TwoStageFit
+from fastclf._boundary import regression_targets, sample_weights, training_features
+from fastclf._boundary.features import checked_by_kernel
+from fastclf._boundary.parameters import BOOLEAN, N_JOBS
+from fastclf.linear_model._base import LinearRegressor
+from fastclf_kernels.regression.squares import LeastSquares
+from fastclf_kernels.runtime import Array, Matrix, serial_blas
+
+SQUARES_RULES = {"fit_intercept": BOOLEAN, "copy_X": BOOLEAN, "positive": BOOLEAN, "n_jobs": N_JOBS}
+_VISIBLE_ROUNDING = 1e-4  # of the target's spread
+
+
+class Posed(NamedTuple):
+    problem: LeastSquares
+    is_vector: bool  # whether `y` was
+
+
+@contextlib.contextmanager
+def solving(X: Matrix) -> Iterator[None]:
+    """The scope in which a problem is reduced and solved. Those passes also check `X`."""
+    with serial_blas(), checked_by_kernel(X):
+        yield
+
+
+def regression_data(
+    model: Any, X: Any, y: Any, sample_weight: Any
+) -> tuple[Matrix, Array, Array | None]:
+    X = training_features(model, X, finite=False)
+    return X, regression_targets(model, y, X.shape[0]), sample_weights(sample_weight, X.shape[0])
+
+
+def pose(model: Any, X: Matrix, y: Array, weights: Array | None) -> Posed:
+    with checked_by_kernel(X):
+        problem = LeastSquares(X, y.reshape(len(y), -1), weights, bool(model.fit_intercept))
+    return Posed(problem, y.ndim == 1)
+
+
+def stored_weights(problem: LeastSquares, coef: Array) -> tuple[Array, Array]:
+    """By output. They have the dtype of `X`, unless rounding them to float32 would show."""
+    intercepts, dtype, n = problem.intercepts(coef), problem.X.dtype, problem.n_features
+    if dtype == np.float32:
+        means, variances = problem.means_and_variances()
+        errors = np.finfo(dtype).eps * (abs(means[:n]) + np.sqrt(variances[:n])) @ abs(coef)
+        is_safe = (errors <= _VISIBLE_ROUNDING * np.sqrt(variances[n:])).all() and abs(
+            coef
+        ).max() < 1e38
+        dtype = dtype if is_safe else np.float64
+    return np.ascontiguousarray(coef.T, dtype), intercepts.astype(dtype)
+
+
+class SquaresRegressor(MultiOutputMixin, TwoStageFit, LinearRegressor):
+    def _digest(self, X: Any, y: Any, sample_weight: Any) -> Posed:
+        return pose(self, *regression_data(self, X, y, sample_weight))
+
+    def _store(self, posed: Posed, coef: Array) -> None:
+        rows, intercepts = stored_weights(posed.problem, coef)
+        self.coef_ = rows[0] if len(rows) == 1 else rows
+        intercepts = intercepts[0] if posed.is_vector else intercepts
+        self.intercept_ = intercepts if posed.problem.has_intercept else 0.0

@@ -1,0 +1,58 @@
+"""The entries of one row at a time, dense or sparse, for loops that visit rows in any order."""
+
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from fastclf_kernels.runtime import Array, Matrix, compiled_methods, kernel, simd
+from fastclf_kernels.runtime.arrays import CACHE_LINE, Csr, as_csr
+
+
+@compiled_methods
+class DenseEntries(NamedTuple):
+    X: Array
+
+    def reach(self, i: int) -> tuple[int, int]:
+        return 0, self.X.shape[1]
+
+    def item(self, i: int, at: int) -> tuple[int, float]:
+        return at, self.X[i, at]
+
+    def foresee(self, i: int) -> None:
+        for j in range(0, min(self.X.shape[1], 128), CACHE_LINE // self.X.itemsize):
+            simd.prefetch(self.X, i * self.X.shape[1] + j)
+
+
+@compiled_methods
+class SparseEntries(NamedTuple):
+    X: Csr
+
+    def reach(self, i: int) -> tuple[int, int]:
+        return self.X.indptr[i], self.X.indptr[i + 1]
+
+    def item(self, i: int, at: int) -> tuple[int, float]:
+        return self.X.indices[at], self.X.data[at]
+
+    def foresee(self, i: int) -> None:
+        for at in range(self.X.indptr[i], min(self.X.indptr[i + 1], self.X.indptr[i] + 64), 8):
+            simd.prefetch(self.X.data, at)
+            simd.prefetch(self.X.indices, at)
+
+
+Entries: TypeAlias = DenseEntries | SparseEntries
+
+
+def entries_of(X: Matrix) -> Entries:
+    return DenseEntries(X) if isinstance(X, np.ndarray) else SparseEntries(as_csr(X))
+
+
+def shuffle(order: Array, generator: np.random.BitGenerator) -> None:
+    """In place, and several times faster than NumPy's."""
+    _shuffle(order, generator.random_raw(len(order) // 2 + 1).view(np.uint32))
+
+
+@kernel
+def _shuffle(order: Array, bits: Array) -> None:
+    for i in range(len(order) - 1, 0, -1):
+        other = np.int64(bits[i]) * (i + 1) >> 32
+        order[i], order[other] = order[other], order[i]

@@ -1,0 +1,142 @@
+"""Covariances of classes, and the coordinates in which they are round.
+
+Rank is judged on correlations, so that no column is lost for its unit.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastclf_kernels.runtime import Array
+from fastclf_kernels.scatter import features_only, scatter_matrix, scatter_squares
+
+Covariance = Callable[[Array], Array]
+"""An estimate of the covariance of some rows."""
+
+_FAR = 1e3  # spreads
+_LEAST_PRIOR = 1e-300
+_SHARPEST = 1e-5  # of the spread between classes: that of a column with none within them
+
+
+class WithinClasses(NamedTuple):
+    means: Array  # by class
+    covariance: Array | None
+    whitener: Array  # W such that W.T @ covariance @ W is the identity; a column for each rank
+
+
+def whitening(covariance: Array, tol: float) -> tuple[Array, float]:
+    """A whitener for the directions whose scaled spread exceeds `tol`, and the log determinant."""
+    spreads = _spreads(covariance.diagonal())
+    values, vectors = np.linalg.eigh(covariance / spreads / spreads[:, None])
+    is_kept = values > max(tol**2, 1e-14 * values[-1])
+    log_determinant = np.log(values[is_kept]).sum() + 2 * np.log(spreads).sum()
+    return vectors[:, is_kept] / np.sqrt(values[is_kept]) / spreads[:, None], float(log_determinant)
+
+
+def _spreads(variances: Array) -> Array:
+    return np.sqrt(np.where(variances > 0, variances, 1.0))
+
+
+def plain_covariance(X: Array) -> Array:
+    return scatter_matrix(features_only(X, None)).products / len(X)
+
+
+def shrunk(covariance: Array, shrinkage: float) -> Array:
+    mean_variance = covariance.trace() / len(covariance)
+    return np.asarray(
+        (1 - shrinkage) * covariance + shrinkage * mean_variance * np.eye(len(covariance))
+    )
+
+
+def ledoit_wolf(X: Array) -> Array:
+    """Correlations shrunk by the estimate of Ledoit and Wolf (2004), in the columns' own units."""
+    _, means, products = scatter_matrix(features_only(X, None))
+    spreads = _spreads(products.diagonal() / len(X))
+    correlations, scaled = products / len(X) / spreads / spreads[:, None], (X - means) / spreads
+    size = np.vdot(correlations, correlations)
+    noise = ((np.einsum("ij,ij->i", scaled, scaled) ** 2).mean() - size) / len(X)
+    distance = size - correlations.trace() ** 2 / len(correlations)
+    shrinkage = np.clip(noise / distance, 0, 1) if distance > 0 else 0.0
+    return np.asarray(shrunk(correlations, shrinkage) * spreads * spreads[:, None])
+
+
+def pooled(
+    X: Array, labels: Array, n_classes: int, shrinkage: float, tol: float, wants_matrix: bool
+) -> WithinClasses:
+    """The covariance about each row's class mean. Wide data needs no matrix of the columns."""
+    sample = features_only(X, None, labels, n_classes)
+    if wants_matrix or len(X) > X.shape[1]:
+        totals, means, products = scatter_matrix(sample)
+        covariance = shrunk(products / totals.sum(), shrinkage)
+        return sharpened(means, covariance, whitening(covariance, tol)[0], covariance.diagonal())
+    _, means, squares = scatter_squares(sample)
+    variances = squares.sum(axis=0) / len(X)
+    spreads = _spreads(variances)
+    scaled = (X - means[labels]) / (spreads * np.sqrt(len(X))) * (variances > 0)
+    values, vectors = np.linalg.eigh(scaled @ scaled.T)
+    is_kept = values > max(tol**2, 1e-14 * values[-1])
+    whitener = scaled.T @ (vectors[:, is_kept] / values[is_kept]) / spreads[:, None]
+    return sharpened(means, None, whitener, variances)
+
+
+def sharpened(
+    means: Array, covariance: Array | None, whitener: Array, variances: Array
+) -> WithinClasses:
+    """A column that is constant within classes, but not across them, tells them apart best."""
+    gaps = np.ptp(means, axis=0)
+    telling = np.flatnonzero((variances <= 0) & (gaps > 0))
+    axes = np.zeros((len(gaps), len(telling)))
+    axes[telling, np.arange(len(telling))] = 1 / (_SHARPEST * gaps[telling])
+    return WithinClasses(means, covariance, np.hstack([whitener, axes]))
+
+
+def signed(directions: Array) -> Array:
+    """Columns whose largest entry is positive, as a factorisation leaves their signs to chance."""
+    if not directions.size:
+        return directions
+    leaders = directions[abs(directions).argmax(axis=0), np.arange(directions.shape[1])]
+    return np.asarray(directions * np.where(leaders < 0, -1, 1))
+
+
+def between_axes(within: WithinClasses, priors: Array, tol: float) -> tuple[Array, Array]:
+    """The axes along which the class means spread, most first; and each one's share of that."""
+    white = (within.means - priors @ within.means) @ within.whitener
+    _, spreads, axes = np.linalg.svd(np.sqrt(priors)[:, None] * white, full_matrices=False)
+    is_kept = spreads > max(tol * min(spreads.max(initial=0), 1), 1e-14 * spreads.max(initial=0))
+    return signed(within.whitener @ axes[is_kept].T), spreads**2 / (spreads @ spreads or 1)
+
+
+def total_axes(within: WithinClasses, total: Array) -> tuple[Array, Array]:
+    """Every axis, by how far the covariance of all the rows exceeds that within classes."""
+    ratios, axes = np.linalg.eigh(within.whitener.T @ (total - within.covariance) @ within.whitener)
+    return signed(within.whitener @ axes[:, ::-1]), ratios[::-1] / (ratios.sum() or 1)
+
+
+def principal_axes(whitener: Array) -> tuple[Array, Array]:
+    """The axes of a covariance, and the variances along them, largest first."""
+    axes, inverse_spreads, _ = np.linalg.svd(whitener)
+    return signed(axes[:, ::-1]), inverse_spreads[::-1] ** -2.0
+
+
+def class_scores(
+    within: WithinClasses, priors: Array, is_centred: bool, dtype: Any
+) -> tuple[Array, Array]:
+    """Coefficients and intercepts, whose softmax is the posterior. Two classes share one row.
+
+    Scores may all shift by one linear function. They are measured from the mean of the classes if
+    `is_centred`, or if measuring them from 0 would lose digits. So too they keep `dtype` if they
+    can.
+    """
+    centre = priors @ within.means
+    distance = np.linalg.norm(centre @ within.whitener)
+    origin = centre if is_centred or len(priors) == 2 or distance > _FAR else 0 * centre
+    white = (within.means - origin) @ within.whitener
+    coef = white @ within.whitener.T
+    intercepts = np.log(priors.clip(_LEAST_PRIOR)) - (white**2).sum(axis=1) / 2 - coef @ origin
+    if len(priors) == 2:
+        coef, intercepts = np.diff(coef, axis=0), np.diff(intercepts)
+    is_safe = np.finfo(dtype).eps * (abs(coef) @ abs(within.means).max(axis=0)).max() < 1e-3
+    return coef.astype(dtype if is_safe else np.float64), intercepts.astype(
+        dtype if is_safe else np.float64
+    )

@@ -1,0 +1,55 @@
+"""The standard errors of an unpenalised logistic fit."""
+
+import numpy as np
+from scipy.special import xlogy
+
+from fastclf_kernels.linear.design import conditioned_design
+from fastclf_kernels.linear.hessians import hessian
+from fastclf_kernels.linear.losses import LogLoss
+from fastclf_kernels.linear.objective import Objective
+from fastclf_kernels.linear.penalty import Penalty
+from fastclf_kernels.runtime import Array, Matrix, serial_blas
+
+MOST_PARAMETERS = 1000  # beyond which a fit does not spend the time
+_NULL_EIGENVALUE, _UNINVOLVED, _STILL_MOVING = 1e-12, 1e-6, 0.5
+
+
+def logistic_errors(
+    X: Matrix,
+    labels: Array,
+    weights: Array | None,
+    coef: Array,
+    intercept: Array,
+    has_intercept: bool,
+) -> tuple[Array, float, float, int] | None:
+    """The errors by class and term, the log likelihood, that of no features, and the rank.
+
+    Each class is measured against the first, which has no row. The intercept is the last term. A
+    term that is collinear with others has NaN. None means that some coefficient has no finite
+    optimum: a further Newton step would still move the log odds of some rows by about 1.
+    """
+    loss = LogLoss(labels, weights, max(len(coef), 2))
+    design = conditioned_design(X, loss.weights, has_intercept, has_intercept, 0.0)
+    objective = Objective(design, loss, Penalty(*np.zeros((2, design.n_terms, 1))))
+    n_terms, n_outputs = objective.shape
+    with serial_blas():
+        point = objective.at(design.to_theta(coef.astype(np.float64), intercept))
+        matrix = hessian(objective, point.curvature, len(labels), fixes_shifts=False)
+        kept = np.arange(len(matrix)) % n_outputs >= (n_outputs > 1)
+        matrix = matrix[kept][:, kept] * loss.total_weight
+        scales = np.where(matrix.diagonal() > 0, matrix.diagonal(), 1) ** -0.5
+        values, vectors = np.linalg.eigh(matrix * scales * scales[:, None])
+        is_known, step = values > _NULL_EIGENVALUE * values[-1], np.zeros(len(kept))
+        known = scales[:, None] * vectors[:, is_known]
+        step[kept] = known @ (point.gradient.ravel()[kept] @ known / values[is_known])
+        moves = objective.passes.products(step.reshape(objective.shape))[loss.weights > 0]
+    if abs(moves).max() * loss.total_weight > _STILL_MOVING:
+        return None
+    # To the caller's terms, each direction is as a column of parameters would be.
+    slopes, intercepts = design.from_theta((scales[:, None] * vectors).reshape(n_terms, -1))
+    terms = np.column_stack([slopes, intercepts]).reshape(-1, len(values), X.shape[1] + 1)
+    errors = np.sqrt((terms[:, is_known] ** 2 / values[is_known, None]).sum(axis=1))
+    lengths = np.linalg.norm(terms, axis=1)
+    errors[np.linalg.norm(terms[:, ~is_known], axis=1) > _UNINVOLVED * lengths] = np.nan
+    bare = xlogy(loss.priors, loss.priors).sum() if has_intercept else -np.log(loss.n_classes)
+    return errors, -point.value * loss.total_weight, bare * loss.total_weight, int(is_known.sum())

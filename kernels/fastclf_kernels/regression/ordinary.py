@@ -1,0 +1,154 @@
+"""Least squares with no penalty. Of equally good coefficients, the shortest.
+
+Rank is judged with every column scaled to length 1, so no column is lost for its unit.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.linalg
+import scipy.sparse as sp
+
+from fastclf_kernels.regression.iterative import conjugate_gradients
+from fastclf_kernels.regression.squares import WELL_CONDITIONED, LeastSquares
+from fastclf_kernels.runtime import Array, Matrix
+from fastclf_kernels.runtime.arrays import unit_scale
+
+_EPSILON = np.finfo(np.float64).eps
+_NULL_EIGENVALUE, _NULL_LENGTH = 1e-12, 1e-11  # of the scaled covariance; and of the data along it
+_UNINVOLVED = 1e-8  # a smaller part in a collinear combination is rounding
+_SAMPLE_ROWS, _EXTREME = 256, 1e100
+
+
+class Ordinary(NamedTuple):
+    coef: Array
+    is_converged: bool = True
+    # Known only for a direct solution: a factor F such that F @ F.T inverts the covariance...
+    factor: Array | None = None
+    singular: Array | None = None
+    is_collinear: Array | None = None  # ...and which columns have no coefficient of their own
+    residuals: Array | None = None  # the mean square, by output
+    rank: int | None = None
+
+
+def in_safe_units(values: Matrix) -> tuple[Matrix, Array]:
+    """The columns times powers of two, where their squares would overflow or vanish; and those."""
+    sample = abs(values[:: values.shape[0] // _SAMPLE_ROWS + 1]).max(axis=0)
+    sizes = np.asarray(sample.toarray() if sp.issparse(sample) else sample, np.float64).ravel()
+    is_extreme = (sizes > _EXTREME) | ((sizes < 1 / _EXTREME) & (sizes > 0))
+    if not is_extreme.any():
+        return values, np.ones(len(sizes))
+    units = np.where(is_extreme, unit_scale(sizes), 1.0)
+    return sp.csr_array(values * units) if sp.issparse(values) else values * units, units
+
+
+def ordinary(problem: LeastSquares, tol: float, max_iter: int | None = None) -> Ordinary:
+    if not problem.is_direct:
+        coef, _, is_converged = conjugate_gradients(
+            problem, np.zeros(problem.Y.shape[1]), tol, max_iter
+        )
+        return Ordinary(coef, is_converged)
+    if problem.is_tall:
+        return _from_covariance(problem) or _from_root(problem)
+    return _from_kernel(problem) or _from_root(problem)
+
+
+def non_negative(problem: LeastSquares, alphas: Array) -> Array:
+    """With no coefficient below 0, and an L2 penalty for each output."""
+    from scipy.optimize import nnls  # slow to import, and seldom needed
+
+    n, root = problem.n_features, problem.root()
+    lengths = _lengths(problem)
+    columns = []
+    for target, alpha in zip(root[:, n:].T, alphas, strict=True):
+        matrix = np.vstack([root[:, :n], np.sqrt(alpha) * np.eye(n)]) if alpha else root[:, :n]
+        padded = np.pad(target, (0, len(matrix) - len(target)))
+        columns.append(nnls(matrix / lengths, padded, maxiter=30 * n)[0] / lengths)
+    return np.column_stack(columns)
+
+
+def _lengths(problem: LeastSquares) -> Array:
+    variances = problem.means_and_variances()[1][: problem.n_features]
+    return np.sqrt(np.where(variances > 0, variances, 1.0))
+
+
+def _noise(problem: LeastSquares, directions: Array) -> Array:
+    """How long the scaled data may be along each direction, from its own rounding alone."""
+    offsets = problem.means()[: problem.n_features] / _lengths(problem)
+    offsets *= problem.means_and_variances()[1][: problem.n_features] > 0
+    return np.asarray(np.finfo(problem.X.dtype).eps * np.sqrt((1 + offsets**2) @ directions**2))
+
+
+def _from_covariance(problem: LeastSquares) -> Ordinary | None:
+    """The normal equations, if each direction is either well determined or plainly collinear."""
+    n, covariance, lengths = problem.n_features, problem.covariance(), _lengths(problem)
+    values, vectors = np.linalg.eigh(covariance[:n, :n] / lengths / lengths[:, None])
+    is_kept = values > WELL_CONDITIONED * values[-1]
+    singular, null = np.sqrt(values[is_kept]), vectors[:, ~is_kept]
+    if (singular <= 4 * _noise(problem, vectors[:, is_kept])).any():
+        return None
+    if null.size:
+        if values[~is_kept].max() > _NULL_EIGENVALUE * values[-1]:
+            return None
+        if (
+            problem.weights() @ problem.combine(null / lengths[:, None]) ** 2
+        ).max() > _NULL_LENGTH**2:
+            return None
+    factor = vectors[:, is_kept] / singular / lengths[:, None]
+    projections, totals = factor.T @ covariance[:n, n:], covariance.diagonal()[n:]
+    residuals, coef = totals - (projections**2).sum(axis=0), factor @ projections
+    if (residuals < 1e-6 * totals).any():  # the subtraction has lost their digits
+        residuals = (
+            problem.weights() @ (problem.Y - problem.means()[n:] - problem.combine(coef)) ** 2
+        )
+    spectrum = np.linalg.svd(singular[:, None] * vectors[:, is_kept].T * lengths, compute_uv=False)
+    return _shortest(
+        coef, factor, np.pad(spectrum, (0, n - len(spectrum))), null, lengths, residuals
+    )
+
+
+def _from_kernel(problem: LeastSquares) -> Ordinary | None:
+    matrix, targets, _ = problem.kernel()
+    values = np.linalg.eigvalsh(matrix)
+    if not values[0] > WELL_CONDITIONED * values[-1]:
+        return None
+    coef = problem.from_duals(scipy.linalg.cho_solve(scipy.linalg.cho_factor(matrix), targets))
+    if problem.has_intercept:
+        values[abs(values - matrix.trace() / (len(matrix) + 1)).argmin()] = 0  # the roots' own
+    return Ordinary(
+        coef, singular=np.sqrt(np.sort(values)[::-1]), rank=int(np.count_nonzero(values))
+    )
+
+
+def _from_root(problem: LeastSquares) -> Ordinary:
+    n, root, lengths = problem.n_features, problem.root(), _lengths(problem)
+    left, singular, right = np.linalg.svd(root[:, :n] / lengths, full_matrices=False)
+    is_kept = singular > 4 * _noise(problem, right.T) + _EPSILON * (8 + n) * singular[0]
+    projections = left[:, is_kept].T @ root[:, n:]
+    factor = right[is_kept].T / singular[is_kept] / lengths[:, None]
+    spectrum = np.linalg.svd(root[:, :n], compute_uv=False)
+    if problem.is_tall:
+        residuals = ((root[:, n:] - left[:, is_kept] @ projections) ** 2).sum(axis=0)
+        return _shortest(
+            factor @ projections, factor, spectrum, right[~is_kept].T, lengths, residuals
+        )
+    # The shortest lie in the rows' span. With the long columns first, QR keeps the short ones.
+    order, coef = np.argsort(-lengths), np.empty((n, projections.shape[1]))
+    basis, triangle = np.linalg.qr((right[is_kept] * lengths).T[order])
+    coef[order] = basis @ np.linalg.solve(triangle.T, projections / singular[is_kept, None])
+    return Ordinary(coef, singular=spectrum, rank=int(is_kept.sum()))
+
+
+def _shortest(
+    coef: Array, factor: Array, singular: Array, null: Array, lengths: Array, residuals: Array
+) -> Ordinary:
+    """Take out whatever lies along collinear combinations, in the caller's units."""
+    is_collinear = np.linalg.norm(null, axis=1) > _UNINVOLVED
+    if is_collinear.any():
+        # In echelon form each combination has its own few columns, whatever their units.
+        _, _, pivots = scipy.linalg.qr(null.T, pivoting=True, mode="economic")
+        echelon = np.linalg.solve(null[pivots[: null.shape[1]]].T, null.T).T
+        moves = np.where(abs(echelon) > _UNINVOLVED, echelon, 0) / lengths[:, None]
+        moves /= np.linalg.norm(moves, axis=0)
+        coef = coef - moves @ np.linalg.lstsq(moves, coef)[0]
+    return Ordinary(coef, True, factor, singular, is_collinear, residuals, factor.shape[1])

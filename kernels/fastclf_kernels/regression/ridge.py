@@ -1,0 +1,104 @@
+"""Least squares with an L2 penalty, and its leave-one-out errors."""
+
+import numpy as np
+from scipy.linalg import lapack, solve_triangular
+
+from fastclf_kernels.regression.iterative import conjugate_gradients
+from fastclf_kernels.regression.ordinary import ordinary
+from fastclf_kernels.regression.squares import WELL_CONDITIONED, LeastSquares, triangular
+from fastclf_kernels.runtime import Array, map_spans
+
+_STRICTER = 0.1  # than `tol`, so that an iterative fit is at least as good as scikit-learn's
+
+
+def ridge(
+    problem: LeastSquares, alphas: Array, tol: float, max_iter: int | None
+) -> tuple[Array, int, bool]:
+    """The coefficients, the steps taken, and whether they sufficed. Each output has an alpha."""
+    if not problem.is_direct:
+        return conjugate_gradients(problem, alphas, tol * _STRICTER, max_iter)
+    coef = np.empty((problem.n_features, len(alphas)))
+    for alpha in set(alphas.tolist()):
+        solution = _direct(problem, alpha) if alpha else ordinary(problem, tol).coef
+        coef[:, alphas == alpha] = solution[:, alphas == alpha]
+    return coef, 1, True
+
+
+def _direct(problem: LeastSquares, alpha: float) -> Array:
+    n = problem.n_features
+    if not problem.is_tall:
+        matrix, targets, _ = problem.kernel()
+        if (duals := _solve_if_safe(matrix, alpha, targets)) is not None:
+            return problem.from_duals(duals)
+        left, singular, right = np.linalg.svd(problem.root()[:, :n], full_matrices=False)
+        gains = singular / (singular**2 + alpha) * (singular > 1e-15 * singular[0])
+        return np.asarray(right.T * gains @ (left.T @ problem.root()[:, n:]))
+    covariance = problem.covariance()
+    if (coef := _solve_if_safe(covariance[:n, :n], alpha, covariance[:n, n:])) is not None:
+        return coef
+    root = problem.root()
+    triangle = triangular([root, np.sqrt(alpha) * np.eye(n, root.shape[1])])
+    return np.asarray(solve_triangular(triangle[:n, :n], triangle[:n, n:]))
+
+
+def _solve_if_safe(matrix: Array, alpha: float, targets: Array) -> Array | None:
+    """Solve with `matrix + alpha I` by Cholesky's method, unless that loses too many digits."""
+    scales = (matrix.diagonal() + alpha) ** -0.5
+    balanced = matrix * scales * scales[:, None]
+    np.fill_diagonal(balanced, 1.0)
+    norm = abs(balanced).sum(axis=0).max()
+    factor, failed = lapack.dpotrf(balanced.T, overwrite_a=True)
+    # That estimate is in the 1-norm, in which a matrix looks worse than it is.
+    if failed or lapack.dpocon(factor, norm)[0] < WELL_CONDITIONED / 10:
+        return None
+    return np.asarray(scales[:, None] * lapack.dpotrs(factor, scales[:, None] * targets)[0])
+
+
+def left_out_errors(problem: LeastSquares, alphas: Array) -> Array:
+    """By alpha, row and output: the target, less what a fit to the other rows predicts.
+
+    It is the row's residual over `1 - leverage`. Rows of no weight get 0.
+    """
+    errors, is_present = np.zeros((len(alphas), *problem.Y.shape)), problem.weights() > 0
+    errors[:, is_present] = (_tall_errors if problem.is_tall else _wide_errors)(problem, alphas)
+    return errors
+
+
+def _tall_errors(problem: LeastSquares, alphas: Array) -> Array:
+    n, covariance = problem.n_features, problem.covariance()
+    values, vectors = np.linalg.eigh(covariance[:n, :n])
+    cross = vectors.T @ covariance[:n, n:]
+    if values[0] + alphas.min() < WELL_CONDITIONED * values[-1]:
+        left, singular, right = np.linalg.svd(problem.root()[:, :n], full_matrices=False)
+        values, vectors, cross = (
+            singular**2,
+            right.T,
+            singular[:, None] * (left.T @ problem.root()[:, n:]),
+        )
+    inverses = 1 / (values[:, None] + alphas)
+    coef = (inverses[:, :, None] * cross[:, None]).reshape(n, -1)
+
+    def task(start: int, stop: int) -> list[Array]:
+        parts = []
+        for block in problem.blocks(start, stop):
+            turned, roots = block[:, :n] @ vectors, block[:, -1:]
+            residuals = block[:, None, n:-1] - (turned @ coef).reshape(
+                len(block), len(alphas), cross.shape[1]
+            )
+            spare = 1 - problem.has_intercept * roots**2 - np.square(turned, out=turned) @ inverses
+            parts.append(residuals / (spare * roots)[..., None])
+        return parts
+
+    spans = map_spans(task, len(problem.Y), n * (0.05 * n + 0.2 * coef.shape[1] + 2))
+    return np.concatenate([part for parts in spans for part in parts]).swapaxes(0, 1)
+
+
+def _wide_errors(problem: LeastSquares, alphas: Array) -> Array:
+    """From what each direction leaves unfitted, as `1 - leverage` would cancel."""
+    matrix, targets, roots = problem.kernel()
+    values, vectors = np.linalg.eigh(matrix)
+    if problem.has_intercept:  # which fits the roots' direction in full
+        vectors = vectors - np.outer(roots, roots @ vectors)
+    unfitted = alphas[:, None] / (values.clip(0) + alphas[:, None])
+    residuals = vectors @ (unfitted[..., None] * (vectors.T @ targets))
+    return np.asarray(residuals / (unfitted @ vectors.T**2 * roots)[..., None])
