@@ -9,7 +9,7 @@ from fastclf._bayes import BayesClassifier
 from fastclf._boundary.features import checked_by_kernel
 from fastclf._boundary.parameters import Rule, number, one_of
 from fastclf.discriminant_analysis._base import RULES, covariance_of, read_classes
-from fastclf_kernels.generative.discriminants import principal_axes, whitening
+from fastclf_kernels.generative.discriminants import principal_axes, regularised, whitenings
 from fastclf_kernels.generative.gaussians import quadratic_scores
 from fastclf_kernels.runtime import Array, serial_blas
 from fastclf_kernels.scatter import features_only, scatter_squares
@@ -32,7 +32,8 @@ class QuadraticDiscriminantAnalysis(BayesClassifier):
     Attributes
     ----------
     rotations_, scalings_ : list of ndarray
-        Each class's principal axes, and its variances along them.
+        Each class's principal axes, and its variances along them. They are worked out when asked
+        for.
     means_, priors_, covariance_, classes_
         As in scikit-learn.
 
@@ -45,7 +46,7 @@ class QuadraticDiscriminantAnalysis(BayesClassifier):
     0.98
     """
 
-    _fitted_marker = "rotations_"
+    _fitted_marker = "_whiteners"
     _rules: ClassVar[dict[str, Rule]] = RULES | {
         "solver": one_of("svd", "eigen"),
         "reg_param": number(0, 1, "[]"),
@@ -75,29 +76,31 @@ class QuadraticDiscriminantAnalysis(BayesClassifier):
                 )
             if self.solver == "eigen" and self.reg_param:
                 raise ValueError("reg_param is for solver='svd'. With 'eigen', use shrinkage.")
-            estimate, share = covariance_of(self), self.reg_param
             with checked_by_kernel(rows):
                 self.means_ = scatter_squares(features_only(rows, None, labels, len(sizes))).means
-                covariances = [
-                    estimate(rows.compress(labels == k, axis=0)) for k in range(len(sizes))
-                ]
-            covariances = [(1 - share) * one + share * np.eye(len(one)) for one in covariances]
-            whiteners, log_determinants = zip(
-                *(whitening(one, self.tol) for one in covariances), strict=True
-            )
-            for label, whitener in zip(self.classes_.tolist(), whiteners, strict=True):
-                if whitener.shape[1] < len(whitener):
-                    remedy = "reg_param" if self.solver == "svd" else "shrinkage"
-                    raise np.linalg.LinAlgError(
-                        f"The covariance of class {label!r} is not full rank. Raise {remedy}."
-                    )
-            self._whiteners, self._log_determinants = list(whiteners), np.array(log_determinants)
-            self.rotations_, self.scalings_ = map(
-                list, zip(*map(principal_axes, whiteners), strict=True)
-            )
-            if self.store_covariance:
-                self.covariance_ = covariances
+                estimate = covariance_of(self)
+                found = [estimate(rows.compress(labels == k, axis=0)) for k in range(len(sizes))]
+            self._whiten([regularised(one, self.reg_param) for one in found])
         return self
+
+    def _whiten(self, covariances: list[Array]) -> None:
+        self._whiteners, self._log_determinants = whitenings(covariances, self.tol)
+        for label, whitener in zip(self.classes_.tolist(), self._whiteners, strict=True):
+            if whitener.shape[1] < len(whitener):
+                remedy = "reg_param" if self.solver == "svd" else "shrinkage"
+                raise np.linalg.LinAlgError(
+                    f"The covariance of class {label!r} is not full rank. Raise {remedy}."
+                )
+        if self.store_covariance:
+            self.covariance_ = covariances
+
+    @property
+    def rotations_(self) -> list[Array]:
+        return [principal_axes(whitener)[0] for whitener in self._whiteners]
+
+    @property
+    def scalings_(self) -> list[Array]:
+        return [principal_axes(whitener)[1] for whitener in self._whiteners]
 
     def decision_function(self, X: ArrayLike) -> Array:
         """Each class's log posterior, up to a constant; for two classes, the second's log odds."""

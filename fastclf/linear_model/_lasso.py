@@ -1,10 +1,12 @@
 """Least squares with an L1 penalty, alone or with an L2 penalty."""
 
 import warnings
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.metadata_routing import UNUSED
 
 from fastclf._base import sparse_output
 from fastclf._boundary.features import require_fitted
@@ -132,6 +134,18 @@ class ElasticNet(SparseRegressor):
         n_jobs: int | None = None,
     ) -> None:
         self._keep_parameters(locals())
+
+    __metadata_request__fit: ClassVar[dict[str, str]] = {"check_input": UNUSED}
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        check_input: bool = True,
+    ) -> Self:
+        """Fit to the rows `X`, dense or sparse. They are checked whatever `check_input` says."""
+        return super().fit(X, y, sample_weight)
 
     def _conclude(self, posed: Posed) -> None:
         starts, shape = None, (posed.problem.Y.shape[1], posed.problem.n_features)

@@ -20,8 +20,9 @@ from fastclf._boundary.parameters import (
 )
 from fastclf.linear_model._ridge import Ridge
 from fastclf.linear_model._squares import Posed, SquaresRegressor, pose, regression_data, solving
+from fastclf.metrics import get_scorer
 from fastclf.model_selection._paths import path_scores, score_arguments
-from fastclf.model_selection._routing import router
+from fastclf.model_selection._routing import is_routing_on, router
 from fastclf.model_selection._scoring import SOLE, Scorecard
 from fastclf_kernels.regression.ridge import left_out_errors, ridge
 from fastclf_kernels.runtime import Array
@@ -155,6 +156,8 @@ class RidgeCV(SquaresRegressor):
 
     @property
     def _scoring(self) -> Any:
+        if self.scoring is None and is_routing_on():  # the user has no scorer to make a request on
+            return get_scorer("r2").set_score_request(sample_weight=True)
         return self.scoring or "r2"
 
     def get_metadata_routing(self) -> MetadataRouter:

@@ -139,7 +139,7 @@ class SGDClassifier(StochasticClassifier):
     Attributes
     ----------
     loss_curve_ : ndarray
-        For each epoch, the mean loss of the rows as they were met, plus the penalty. It is summed
+        For each epoch, the mean of the loss plus the penalty, as each row met them. It is summed
         over the classes.
     coef_, intercept_, classes_, n_iter_, t_
         As in scikit-learn.

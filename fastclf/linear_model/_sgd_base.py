@@ -3,7 +3,6 @@
 import math
 import warnings
 from collections.abc import Callable
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -76,6 +75,7 @@ STEP_RULES = {
 }
 # A sparse row moves few weights, and the intercept moves with every row, so it gets smaller steps.
 _SPARSE_INTERCEPT_RATE = 0.01
+_MOST_SEED = 2**31 - 1
 
 
 class StochasticModel(LinearModel):
@@ -177,13 +177,19 @@ class StochasticModel(LinearModel):
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
-    def _seeds(self, count: int) -> list[Any]:
-        """They change with the steps so far, so that each `partial_fit` has an order of its own."""
+    def _seeds(self, count: int) -> list[int | None]:
+        """The draws that scikit-learn uses, so that a seed gives the same orders of rows."""
         if not self.shuffle:
             return [None] * count
-        seed = self.random_state
-        seed = seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31 - 1)
-        return [(int(seed), k, int(self.t_)) for k in range(count)]
+        generator = check_random_state(self.random_state)
+        if count == 1:
+            first, second = generator.randint(_MOST_SEED, size=2).tolist()
+            return [second if hasattr(self, "classes_") else first]
+        seeds, own = generator.randint(_MOST_SEED, size=count), np.random.RandomState(0)
+        for k, seed in enumerate(seeds):
+            own.seed(seed)
+            seeds[k] = own.randint(_MOST_SEED, size=2)[1]
+        return list(seeds.tolist())
 
     def _schedule(self, loss: Any, is_sparse: bool) -> Schedule:
         kind, alpha = _SCHEDULES[self.learning_rate], float(self.alpha)

@@ -1,9 +1,11 @@
 """Naive Bayes for categories."""
 
+import warnings
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.exceptions import DataConversionWarning
 
 from fastclf._boundary import refuse_non_finite
 from fastclf._boundary.parameters import ARRAY, NONE, Rule, integer, number
@@ -95,11 +97,10 @@ class CategoricalNB(DiscreteBayes):
 
 
 def _highest(X: Array) -> Array:
-    if (highs := category_limits(X)) is not None:
-        return highs
-    refuse_non_finite(X, "X")
-    if X.min() < 0:
-        raise ValueError(
-            "Negative values in data passed to CategoricalNB, whose categories start at 0."
-        )
-    raise ValueError(f"CategoricalNB needs whole numbers, but X holds {X[X % 1 != 0][0]}.")
+    if (found := category_limits(X)) is None:
+        refuse_non_finite(X, "X")
+        raise ValueError("Negative values in data passed to CategoricalNB, which counts from 0.")
+    if not found[1]:
+        message = "CategoricalNB numbers its categories, so fractions in X were rounded down."
+        warnings.warn(message, DataConversionWarning, stacklevel=2)
+    return found[0]

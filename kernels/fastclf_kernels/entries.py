@@ -4,7 +4,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from fastclf_kernels.runtime import Array, Matrix, compiled_methods, kernel, simd
+from fastclf_kernels.runtime import Array, Matrix, compiled_methods, simd
 from fastclf_kernels.runtime.arrays import CACHE_LINE, Csr, as_csr
 
 
@@ -44,15 +44,3 @@ Entries: TypeAlias = DenseEntries | SparseEntries
 
 def entries_of(X: Matrix) -> Entries:
     return DenseEntries(X) if isinstance(X, np.ndarray) else SparseEntries(as_csr(X))
-
-
-def shuffle(order: Array, generator: np.random.BitGenerator) -> None:
-    """In place, and several times faster than NumPy's."""
-    _shuffle(order, generator.random_raw(len(order) // 2 + 1).view(np.uint32))
-
-
-@kernel
-def _shuffle(order: Array, bits: Array) -> None:
-    for i in range(len(order) - 1, 0, -1):
-        other = np.int64(bits[i]) * (i + 1) >> 32
-        order[i], order[other] = order[other], order[i]

@@ -26,9 +26,9 @@ from fastclf_kernels.scanning import NonFiniteError
 _MOST_CANCELLED = 0.99  # of a sum of squares: two digits
 _BLOCK_VALUES = 1 << 14
 _LANES = simd.DOUBLES
-_TILE_HEIGHT, _TILE_WIDTH, _TILE_DEPTH = 4, 3 * _LANES, 64
+_TILE_HEIGHT, _TILE_WIDTH, _TILE_DEPTH = 6, _LANES * simd.REGISTERS // 8, 64
 # BLAS is far from its peak on narrow data. Small data is not worth compiling our own tile for.
-_WIDEST_OWN, _FEWEST_OWN = 120, 1 << 20
+_WIDEST_OWN, _FEWEST_OWN = 400, 1 << 20
 _NO_WEIGHTS, _NO_GROUPS = np.empty(0), np.empty(0, np.int32)
 
 
@@ -151,7 +151,7 @@ def blocks(
     then their weights, are added to `sums`.
     """
     width = sample.width
-    height = min(height or max(_BLOCK_VALUES // width, min(4 * width, 1024)), stop - start)
+    height = min(height or max(_BLOCK_VALUES // width, min(width, 1024)), stop - start)
     space = aligned_zeros((height, round_up(width + _TILE_WIDTH, _LANES)))
     sums = np.zeros((sample.n_groups, width + 1)) if sums is None else sums
     for top in range(start, stop, height):

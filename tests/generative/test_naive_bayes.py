@@ -3,6 +3,7 @@ import pytest
 import scipy.sparse as sp
 import sklearn.naive_bayes as theirs
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.exceptions import DataConversionWarning
 
 from fastclf import naive_bayes
 from fastclf.naive_bayes import BernoulliNB, CategoricalNB, GaussianNB, MultinomialNB
@@ -88,6 +89,12 @@ def test_without_smoothing_a_class_is_ruled_out_or_all_are(model):
     assert_allclose(model.predict_proba([[1, 0], [1, 1]]), [[1, 0], [2 / 3, 1 / 3]])
 
 
+def test_fractions_of_a_category_are_rounded_down_aloud():
+    with pytest.warns(DataConversionWarning, match="rounded down"):
+        model = CategoricalNB().fit([[0.9], [1.1]], [0, 1])
+    assert model.category_count_[0].tolist() == [[1, 0], [0, 1]]
+
+
 def test_repeated_sparse_entries_are_summed_before_the_threshold():
     rows = sp.csr_array(([0.6, 0.6, 0.6], [0, 0, 0], [0, 2, 3]), shape=(2, 1))
     assert BernoulliNB(binarize=1).fit(rows, [0, 1]).feature_count_.tolist() == [[1], [0]]
@@ -97,7 +104,7 @@ def test_repeated_sparse_entries_are_summed_before_the_threshold():
     ("model", "rows", "cause"),
     [
         (MultinomialNB(), -COUNTS, "Negative values"),
-        (CategoricalNB(), COUNTS / 2, "whole numbers"),
+        (CategoricalNB(), COUNTS - 0.5, "Negative values"),
         (CategoricalNB(), COUNTS * 1e12, "the limit is"),
         (BernoulliNB(binarize=None), COUNTS, "between 0 and 1"),
         (GaussianNB(), X * 1e200, "overflow"),

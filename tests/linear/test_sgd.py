@@ -1,4 +1,4 @@
-"""Without shuffling every step is determined, so scikit-learn's weights are the expected ones."""
+"""A seed fixes every step, so scikit-learn's weights are the expected ones."""
 
 import numpy as np
 import pytest
@@ -34,7 +34,9 @@ CASES = [
 def test_steps_are_scikit_learns(name, params, form):
     for y in [NUMBERS] if name == "SGDRegressor" else [LABELS, LABELS > 0]:
         found, expected = (
-            getattr(module, name)(**params, **IN_ORDER).fit(form(X), y, sample_weight=WEIGHTS)
+            getattr(module, name)(**params, tol=None, max_iter=4, random_state=1).fit(
+                form(X), y, sample_weight=WEIGHTS
+            )
             for module in (linear_model, theirs)
         )
         assert_allclose(found.coef_, expected.coef_, atol=1e-8)
@@ -42,6 +44,15 @@ def test_steps_are_scikit_learns(name, params, form):
         assert found.t_ == expected.t_
         if hasattr(expected, "predict_proba"):
             assert_allclose(found.predict_proba(X), expected.predict_proba(X), atol=1e-8)
+
+
+@pytest.mark.parametrize("name", ["SGDClassifier", "SGDRegressor", "Perceptron"])
+def test_it_stops_when_scikit_learn_does(name):
+    found, expected = (
+        getattr(module, name)(random_state=0).fit(X, LABELS) for module in (linear_model, theirs)
+    )
+    assert found.n_iter_ == expected.n_iter_
+    assert_allclose(found.coef_, expected.coef_)
 
 
 @pytest.mark.parametrize("params", [{}, {"average": True, "penalty": "elasticnet"}])

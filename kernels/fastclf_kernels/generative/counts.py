@@ -9,6 +9,8 @@ from fastclf_kernels.runtime import Array, Matrix, kernel, map_spans, sum_spans
 from fastclf_kernels.runtime.arrays import Csr, as_csr, canonical
 from fastclf_kernels.scanning import NonFiniteError
 
+_FRACTION, _NEGATIVE = 1, 2  # NaN counts as negative
+
 
 def class_sums(X: Matrix, labels: Array, weights: Array, n_classes: int) -> tuple[Array, bool]:
     """The weighted sum of each class's rows, and whether any value is negative."""
@@ -81,7 +83,7 @@ def log_likelihoods(X: Matrix, if_present: Array, if_absent: Array | None = None
 def category_counts(
     X: Array, labels: Array, weights: Array, n_classes: int, sizes: Array
 ) -> list[Array]:
-    """For each feature, the weight by class and category. `X` holds whole numbers below `sizes`."""
+    """For each feature, the weight by class and category. `X` must lie within `sizes`."""
     ends = sizes.cumsum()
 
     def task(start: int, stop: int) -> Array:
@@ -128,22 +130,23 @@ def _look_up(X: Array, starts: Array, sizes: Array, rows: Array, scores: Array) 
             scores[i, k] = total
 
 
-def category_limits(X: Array) -> Array | None:
-    """The largest value of each column, or None unless all are whole numbers from 0."""
+def category_limits(X: Array) -> tuple[Array, bool] | None:
+    """Each column's last category, and whether all values are whole. None if any is invalid."""
 
     def task(start: int, stop: int) -> Array:
         highs = np.zeros(X.shape[1])
-        return highs if _are_categories(X[start:stop], highs) else highs + np.nan
+        return np.append(highs, _find_faults(X[start:stop], highs))
 
-    highs = np.max(map_spans(task, len(X), 0.5 * X.shape[1]), axis=0)
-    return highs if np.isfinite(highs).all() else None
+    found = np.max(map_spans(task, len(X), 0.5 * X.shape[1]), axis=0)
+    is_valid = np.isfinite(found).all() and found[-1] < _NEGATIVE
+    return (np.floor(found[:-1]), found[-1] == 0) if is_valid else None
 
 
 @kernel
-def _are_categories(X: Array, highs: Array) -> bool:
-    are_whole = True
+def _find_faults(X: Array, highs: Array) -> int:
+    faults = 0
     for i in range(len(X)):
         for j in range(X.shape[1]):
-            are_whole &= X[i, j] == np.floor(abs(X[i, j]))
+            faults |= _FRACTION * (X[i, j] != np.floor(X[i, j])) | _NEGATIVE * (not X[i, j] >= 0)
             highs[j] = max(highs[j], X[i, j]) + 0.0
-    return are_whole
+    return faults

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastclf_kernels.runtime import Array
+from fastclf_kernels.runtime import Array, map_spans
 from fastclf_kernels.scatter import features_only, scatter_matrix, scatter_squares
 
 Covariance = Callable[[Array], Array]
@@ -34,6 +34,16 @@ def whitening(covariance: Array, tol: float) -> tuple[Array, float]:
     return vectors[:, is_kept] / np.sqrt(values[is_kept]) / spreads[:, None], float(log_determinant)
 
 
+def whitenings(covariances: list[Array], tol: float) -> tuple[list[Array], Array]:
+    def task(start: int, stop: int) -> list[tuple[Array, float]]:
+        return [whitening(one, tol) for one in covariances[start:stop]]
+
+    side = len(covariances[0])
+    spans = map_spans(task, len(covariances), side**2 * (50 + 0.1 * side))
+    whiteners, log_determinants = zip(*(one for span in spans for one in span), strict=True)
+    return list(whiteners), np.array(log_determinants)
+
+
 def _spreads(variances: Array) -> Array:
     return np.sqrt(np.where(variances > 0, variances, 1.0))
 
@@ -47,6 +57,10 @@ def shrunk(covariance: Array, shrinkage: float) -> Array:
     return np.asarray(
         (1 - shrinkage) * covariance + shrinkage * mean_variance * np.eye(len(covariance))
     )
+
+
+def regularised(covariance: Array, share: float) -> Array:
+    return np.asarray((1 - share) * covariance + share * np.eye(len(covariance)))
 
 
 def ledoit_wolf(X: Array) -> Array:

@@ -5,7 +5,7 @@ import numpy as np
 from fastclf_kernels.runtime import Array, kernel, map_spans, serial_blas
 from fastclf_kernels.scanning import NonFiniteError, all_finite
 
-_BLOCK_VALUES = 1 << 15
+_BLOCK_VALUES = 1 << 13
 
 
 def overall_variances(weights: Array, means: Array, squares: Array) -> Array:
@@ -48,16 +48,18 @@ def _naive_scores(X: Array, means: Array, precisions: Array, offsets: Array, sco
 
 def quadratic_scores(X: Array, means: Array, whiteners: list[Array], offsets: Array) -> Array:
     """By row and class: offset - |(x - mean) @ whitener|² / 2, which must be finite."""
-    scores, step = np.empty((len(X), len(means))), _BLOCK_VALUES // X.shape[1] + 64
+    scores, step = np.empty((len(X), len(means))), _BLOCK_VALUES // X.shape[1] + 128
 
     def task(start: int, stop: int) -> None:
-        for rows in (slice(at, min(at + step, stop)) for at in range(start, stop, step)):
+        space = np.empty((2, min(step, stop - start), X.shape[1]))
+        for at in range(start, stop, step):
+            rows, (gaps, white) = slice(at, min(at + step, stop)), space[:, : stop - at]
             for k, whitener in enumerate(whiteners):
-                white = (X[rows] - means[k]) @ whitener
+                np.matmul(np.subtract(X[rows], means[k], out=gaps), whitener, out=white)
                 scores[rows, k] = offsets[k] - np.einsum("ij,ij->i", white, white) / 2
 
     with serial_blas(), np.errstate(over="ignore", invalid="ignore"):
-        map_spans(task, len(X), means.size * (0.05 * X.shape[1] + 2))
+        map_spans(task, len(X), means.size * (0.05 * X.shape[1] + 2), step, most=8)
     return _checked(scores)
 
 

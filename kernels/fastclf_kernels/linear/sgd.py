@@ -1,12 +1,14 @@
 """Stochastic gradient descent on one output: epochs, and when to stop."""
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastclf_kernels.entries import entries_of, shuffle
+from fastclf_kernels.entries import entries_of
 from fastclf_kernels.linear.sgd_epoch import LEARNER, Learner, Schedule, run_steps
+from fastclf_kernels.randomness import permutation
 from fastclf_kernels.runtime import Array, Matrix
 from fastclf_kernels.runtime.threads import checkpoint
 
@@ -47,7 +49,7 @@ def train(
     schedule: Schedule,
     stopping: Stopping,
     learner: Learner,
-    seed: Any,
+    seed: int | None,
     held_out: Callable[[Array, float], float] | None,
     advance: Callable[[], None],
 ) -> tuple[list[float], bool]:
@@ -56,22 +58,20 @@ def train(
     `held_out` scores coefficients and an intercept, to stop by in place of the objective.
     """
     rows = entries_of(X)
-    order, total = np.flatnonzero(weights).astype(np.int32), weights.sum()
-    generator = None if seed is None else np.random.SFC64(seed)
+    order, total = np.arange(len(y), dtype=np.int32), float(weights.sum())
+    shuffle = None if seed is None else permutation(len(y), seed)
     step, numbers = _CALL_VALUES // (X.size // len(y) + 10) + 1, learner.numbers
     curve: list[float] = []
     best, n_stalled = np.inf, 0
     while len(curve) < stopping.max_epochs:
-        if generator:
-            shuffle(order, generator)
-        parts = (order[at : at + step] for at in range(0, len(order), step) if checkpoint())
-        losses = sum(run_steps(rows, y, weights, part, loss, schedule, learner) for part in parts)
-        with np.errstate(over="ignore", invalid="ignore"):
-            penalty = schedule.l2 / 2 * (learner.values @ learner.values)
-        if not np.isfinite(penalty + numbers["intercept"]):
+        order = order if shuffle is None else order.take(shuffle)
+        losses = 0.0
+        for at in range(0, len(order), step):
+            checkpoint()
+            losses += run_steps(rows, y, weights, order[at : at + step], loss, schedule, learner)
+        if math.isnan(losses):
             raise DivergenceError(f"The weights overflowed in epoch {len(curve) + 1}.")
-        penalty += schedule.l1 * abs(learner.values).sum() if schedule.l1 else 0
-        curve.append(float(losses / (total or 1) + penalty))
+        curve.append(losses / (total or 1))
         advance()
 
         figure = curve[-1] if held_out is None else -held_out(*learned(learner))

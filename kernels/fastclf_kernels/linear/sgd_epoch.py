@@ -5,6 +5,7 @@ every weight, and collected when a row next touches it (Tsuruoka, Tsujii and Ana
 sum of the weights over the steps is `scales * values + sums`, where `scales` sums the scales.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,14 +52,19 @@ def run_steps(
     schedule: Schedule,
     learner: Learner,
 ) -> float:
-    """Take a step on each row in order. Returns the weighted sum of the losses before the steps."""
+    """Take a step on each row that has weight, in order.
+
+    Returns the weighted sum of the objectives before the steps, or NaN if the weights overflow.
+    """
     numbers, values, sums, collected = learner
-    total = 0.0
+    total, (size, norm) = 0.0, _fold(learner)
     for turn in range(len(order)):
         i, later = order[turn], order[min(turn + _AHEAD, len(order) - 1)]
         rows.foresee(later)
         simd.prefetch(y, later)
         simd.prefetch(weights, later)
+        if weights[i] == 0:
+            continue
         (start, stop), product, square = rows.reach(i), 0.0, 0.0
         for at in range(start, stop):
             j, x = rows.item(i, at)
@@ -66,42 +72,46 @@ def run_steps(
         for at in range(start, stop if schedule.kind >= PASSIVE_1 else start):
             square += np.float64(rows.item(i, at)[1]) ** 2
         value, slope = loss.loss_and_slope(y[i], numbers.scale * product + numbers.intercept)
-        rate, total = _rate(schedule, numbers), total + weights[i] * value
+        penalty = numbers.scale * (schedule.l1 * size + schedule.l2 / 2 * numbers.scale * norm)
+        total += weights[i] * (value + (penalty if schedule.kind < PASSIVE_1 else 0.0))
+        rate = _rate(schedule, numbers)
         update = weights[i] * _update(schedule.kind, rate, value, slope, square)
 
         numbers.scale *= max(1 - rate * schedule.l2, 0.0)
         if numbers.scale < _SMALLEST_SCALE:
-            _fold(learner)
-        step, scales = update / numbers.scale, numbers.scales
+            size, norm = _fold(learner)
+        numbers.intercept += schedule.intercept_rate * update
+        numbers.owed += rate * schedule.l1
+        owed, scale, scales = numbers.owed, numbers.scale, numbers.scales
+        step, inverse = update / scale, 1 / scale
         for at in range(start, stop if update else start):
             j, x = rows.item(i, at)
+            norm += step * x * (2 * values[j] + step * x)
+            size += abs(values[j] + step * x) - abs(values[j])
             values[j] += step * x
         for at in range(start, stop if update and scales else start):
             j, x = rows.item(i, at)
             sums[j] -= scales * step * x
-        numbers.intercept += schedule.intercept_rate * update
-        numbers.owed += rate * schedule.l1
-        owed, scale, inverse = numbers.owed, numbers.scale, 1 / numbers.scale
         for at in range(start, stop if schedule.l1 else start):
             j = rows.item(i, at)[0]
-            old = values[j] * scale
-            new = (
-                max(old - owed - collected[j], 0.0)
-                if old > 0
-                else min(old + owed - collected[j], 0.0)
-            )
-            new = new if old else 0.0
-            collected[j], sums[j] = (
-                collected[j] + new - old,
-                sums[j] - scales * (new - old) * inverse,
-            )
-            values[j] = new * inverse
+            change = _collect(values[j] * scale, owed, collected[j])
+            old, new = values[j], (values[j] * scale + change) * inverse
+            size, norm = size + abs(new) - abs(old), norm + (new - old) * (new + old)
+            values[j], sums[j] = new, sums[j] - scales * (new - old)
+            collected[j] += change
         if numbers.t >= schedule.average_from:
             numbers.scales, numbers.n_averaged = scales + scale, numbers.n_averaged + 1
             numbers.intercept_sum += numbers.intercept
         numbers.t += 1
-    _fold(learner)
-    return total
+    return total if math.isfinite(_fold(learner)[1] + numbers.intercept) else math.nan
+
+
+@inline
+def _collect(weight: float, owed: float, collected: float) -> float:
+    """The change that pays what a weight owes of the L1 penalty, or takes it to 0."""
+    if weight > 0:
+        return max(-owed - collected, -weight)
+    return min(owed - collected, -weight) if weight else 0.0
 
 
 @inline
@@ -129,9 +139,12 @@ def _update(kind: int, rate: float, value: float, slope: float, square: float) -
 
 
 @inline
-def _fold(learner: Learner) -> None:
+def _fold(learner: Learner) -> tuple[float, float]:
+    """Move the scale into the values. Returns the sums of their sizes and of their squares."""
     numbers, values, sums, _ = learner
-    scale, scales = numbers.scale, numbers.scales
+    scale, scales, size, norm = numbers.scale, numbers.scales, 0.0, 0.0
     for j in range(len(values)):
         values[j], sums[j] = scale * values[j], sums[j] + scales * values[j]
+        size, norm = size + abs(values[j]), norm + values[j] ** 2
     numbers.scale, numbers.scales = 1.0, 0.0
+    return size, norm

@@ -124,4 +124,4 @@ class Coordinates:
             if self._kind is ByCovariance
             else n_used * length * (3 if self.problem.is_sparse else 0.1)
         )
-        return (4e5 / n_used + products + 0.2 * n_used**2) / length
+        return (4e5 / n_used + products + 0.5 * n_used**2) / length

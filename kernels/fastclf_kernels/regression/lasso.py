@@ -112,7 +112,8 @@ def held_out_errors(
     if not (training.any() and weights[test].any()):
         raise ValueError("The training rows and the test rows of each fold need some weight.")
     problem = LeastSquares(whole.X, whole.Y, training, whole.has_intercept)
-    X, y, errors, reports = whole.X[test], whole.Y[test], [], []
+    held_out = LeastSquares(whole.X[test], whole.Y[test], weights[test], has_intercept=True)
+    errors, reports = [], []
     for path in paths:
         descent, coef = (
             Descent(problem.form(Coordinates), 0),
@@ -121,9 +122,7 @@ def held_out_errors(
         for at, penalty in enumerate(path):
             reports.append(descent.fit(penalty, tol, max_sweeps))
             coef[at] = descent.coef
-        used = np.flatnonzero(coef.any(axis=0))
-        residuals = X[:, used] @ coef.T[used] + problem.intercepts(coef.T) - y
-        errors.append(weights[test] @ np.square(residuals, out=residuals) / weights[test].sum())
+        errors.append(held_out.mean_squared_errors(coef.T, problem.intercepts(coef.T)))
     return np.array(errors), reports
 
 

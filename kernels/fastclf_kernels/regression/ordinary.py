@@ -17,6 +17,7 @@ from fastclf_kernels.runtime.arrays import unit_scale
 _EPSILON = np.finfo(np.float64).eps
 _NULL_EIGENVALUE, _NULL_LENGTH = 1e-12, 1e-11  # of the scaled covariance; and of the data along it
 _UNINVOLVED = 1e-8  # a smaller part in a collinear combination is rounding
+_ALIKE = 10  # the ratio of lengths
 _SAMPLE_ROWS, _EXTREME = 256, 1e100
 
 
@@ -101,7 +102,10 @@ def _from_covariance(problem: LeastSquares) -> Ordinary | None:
         residuals = (
             problem.weights() @ (problem.Y - problem.means()[n:] - problem.combine(coef)) ** 2
         )
-    spectrum = np.linalg.svd(singular[:, None] * vectors[:, is_kept].T * lengths, compute_uv=False)
+    if lengths.max() < _ALIKE * lengths.min():
+        spectrum = np.sqrt(np.linalg.eigvalsh(covariance[:n, :n])[::-1][: len(singular)].clip(0))
+    else:  # squares would lose the small ones
+        spectrum = np.linalg.svd((vectors[:, is_kept] * singular).T * lengths, compute_uv=False)
     return _shortest(
         coef, factor, np.pad(spectrum, (0, n - len(spectrum))), null, lengths, residuals
     )

@@ -20,6 +20,7 @@ Result = TypeVar("Result")
 
 WELL_CONDITIONED = 1e-7  # the least eigenvalue, over the largest, that normal equations may have
 _LARGEST_SPARSE = 1500  # rows or columns, of sparse data that is solved directly
+_FEWEST_DIGITS = 1e-6  # a sum that cancels to this share of its terms has ten digits left
 _MOST_CANCELLED = 30  # times over, by centring a sparse column's squares afterwards
 
 
@@ -98,6 +99,17 @@ class LeastSquares:
     def intercepts(self, coef: Array) -> Array:
         means = self.means()
         return np.asarray(means[self.n_features :] - means[: self.n_features] @ coef)
+
+    def mean_squared_errors(self, coef: Array, intercepts: Array) -> Array:
+        """Of the one output, for each column of `coef`. This problem must have an intercept."""
+        if self.is_tall and self.n_features <= 4 * coef.shape[1]:
+            terms, covariance = np.vstack([coef, -np.ones(len(intercepts))]), self.covariance()
+            errors = np.einsum("jk,jk->k", terms, covariance @ terms)
+            if (errors > _FEWEST_DIGITS * (covariance.diagonal() ** 0.5 @ abs(terms)) ** 2).all():
+                return np.asarray(errors + (intercepts - self.intercepts(coef)) ** 2)
+        used = np.flatnonzero(coef.any(axis=1))
+        residuals = self.X[:, used] @ coef[used] + intercepts - self.Y
+        return np.asarray(self.weights() @ np.square(residuals, out=residuals))
 
     def blocks(self, start: int, stop: int, height: int = 0) -> Any:
         """Centred rows, times the roots of their weights; then a column of those roots."""

@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastclf_kernels.randomness import random_bits
 from fastclf_kernels.runtime import Array, inline, int64, kernel, simd, uint64
-from fastclf_kernels.trees.nodes import Nodes, Record, is_listed, is_perfect, random_bits
+from fastclf_kernels.trees.nodes import Nodes, Record, is_listed, is_perfect
 from fastclf_kernels.trees.rows import divide_values
 from fastclf_kernels.trees.space import Space
 

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from fastclf_kernels.randomness import random_bits
 from fastclf_kernels.runtime import Array, inline, int64, uint64
 
 Record: TypeAlias = Any
@@ -46,15 +47,6 @@ class Nodes(NamedTuple):
     values: Array  # for each node and output, the weight of each class or else the prediction
     subsets: Array | None  # for each node, a bit for each category that goes left
     n_used: Array
-
-
-@inline
-def random_bits(seed: int, index: int) -> int:
-    """An element of the SplitMix64 sequence. Nodes need no common generator, and so no order."""
-    bits = uint64(seed) + uint64(index) * uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ bits >> uint64(30)) * uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ bits >> uint64(27)) * uint64(0x94D049BB133111EB)
-    return bits ^ bits >> uint64(31)
 
 
 @inline
