@@ -66,6 +66,17 @@ def test_the_walk_through_meets_each_verdict(run_example):
     assert verdicts == ["high bias", "high variance", "fine"]
 
 
+def test_the_polynomial_example_finds_a_middling_degree_and_penalty(run_example):
+    degree, alpha = map(float, re.findall(r": (\S+),", run_example("polynomial.py")))
+    assert 3 <= degree <= 7
+    assert 1e-12 < alpha < 1
+
+
+def test_a_chain_gets_more_genes_wholly_right(run_example):
+    apart, chained, _ = map(float, re.findall(r"rows right (\S+),", run_example("multi_label.py")))
+    assert chained > apart
+
+
 def test_the_quickstart_runs(run_example):
     printed = run_example("quickstart.py")
     assert "if petal width (cm) > 1.6: virginica, else: versicolor" in printed
@@ -75,7 +86,10 @@ def test_the_quickstart_runs(run_example):
 
 @pytest.mark.parametrize(
     "page",
-    ["README.md", "docs/models.md", "docs/trees.md", "docs/metrics.md", "docs/evaluation.md"],
+    [
+        "README.md",
+        *(f"docs/{n}.md" for n in ("models", "linear", "trees", "metrics", "evaluation")),
+    ],
 )
 def test_the_manuals_examples_run(page):
     text = (Path(__file__).parents[1] / page).read_text(encoding="utf-8")

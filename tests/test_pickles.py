@@ -18,7 +18,7 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastclf
-from fastclf import ensemble, tree
+from fastclf import discriminant_analysis, ensemble, linear_model, naive_bayes, tree
 from fastclf._base import FORMAT_VERSION
 from fastclf.linear_model import LogisticRegression, LogisticRegressionCV
 from fastclf.metrics import get_scorer
@@ -35,7 +35,17 @@ X, y = blobs(30)
 def examples():
     """Fitted models, each with a method to call and its argument."""
     names, thin = np.array(["ash", "elm", "oak"])[y], sp.csr_array(np.kron(np.eye(10), X[:3]))
+    regressors = "LinearRegression Ridge RidgeCV Lasso ElasticNet LassoCV ElasticNetCV SGDRegressor"
+    classifiers = "RidgeClassifier", "SGDClassifier", "Perceptron"
+    counts = abs(X).round()
     return [
+        *((getattr(linear_model, n)().fit(X, 9 * y), "predict", X) for n in regressors.split()),
+        *((getattr(linear_model, n)().fit(X, names), "decision_function", X) for n in classifiers),
+        *(
+            (getattr(module, name)().fit(counts, names), "predict_proba", counts + 1)
+            for module in (naive_bayes, discriminant_analysis)
+            for name in module.__all__
+        ),
         (KNeighborsClassifier(class_weight={"ash": 2}).fit(X, names), "predict_proba", X),
         (KNeighborsRegressor(metric="cosine").fit(thin, y), "predict", thin),
         (NearestNeighbors(algorithm="kd_tree").fit(X), "kneighbors", X),

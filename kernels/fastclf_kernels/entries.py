@@ -34,7 +34,7 @@ class SparseEntries(NamedTuple):
         return self.X.indices[at], self.X.data[at]
 
     def foresee(self, i: int) -> None:
-        for at in range(self.X.indptr[i], min(self.X.indptr[i + 1], self.X.indptr[i] + 64), 8):
+        for at in range(self.X.indptr[i], min(self.X.indptr[i + 1], self.X.indptr[i] + 256), 8):
             simd.prefetch(self.X.data, at)
             simd.prefetch(self.X.indices, at)
 
