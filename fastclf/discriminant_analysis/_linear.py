@@ -47,7 +47,8 @@ class LinearDiscriminantAnalysis(
     store_covariance : bool, default=False
         Whether "svd" keeps `covariance_`, as the others do.
     tol : float, default=1e-4
-        "svd" drops directions in which the standardised rows spread less than this.
+        "svd" drops directions in which the standardised rows spread less than this, unless
+        they part the classes.
     n_jobs : int, default=None
         How many threads to use. None and -1 use every core that the process is granted.
 
@@ -99,7 +100,7 @@ class LinearDiscriminantAnalysis(
                 )
             with checked_by_kernel(rows):
                 within = self._within(rows, labels, sizes)
-                self.means_, centre = within.means, self.priors_ @ within.means
+                self.means_, centre = within.means, within.centre(self.priors_)
                 if self.solver != "svd" or self.store_covariance:
                     self.covariance_ = self._prior_weighted(rows, labels, within)
                 if self.solver == "svd":

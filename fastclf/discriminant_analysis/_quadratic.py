@@ -25,7 +25,8 @@ class QuadraticDiscriminantAnalysis(BayesClassifier):
     reg_param : float, default=0.0
         How far each covariance moves towards the identity.
     tol : float, default=1e-4
-        A class is refused if its standardised rows spread less than this in some direction.
+        A class is refused if in some direction both its variance and its standardised spread are
+        below this.
 
     The others are those of `LinearDiscriminantAnalysis`.
 

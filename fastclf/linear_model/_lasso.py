@@ -14,7 +14,7 @@ from fastclf._boundary.parameters import BOOLEAN, RANDOM_STATE, Rule, integer, n
 from fastclf.linear_model._squares import SQUARES_RULES, Posed, SquaresRegressor, solving
 from fastclf_kernels.regression.columns import Coordinates
 from fastclf_kernels.regression.lasso import Descent, NetPenalty, Progress
-from fastclf_kernels.regression.ordinary import non_negative, ordinary
+from fastclf_kernels.regression.ordinary import Ordinary, non_negative, ordinary
 from fastclf_kernels.runtime import Array, map_spans
 
 DESCENT_RULES = SQUARES_RULES | {
@@ -45,12 +45,13 @@ class SparseRegressor(SquaresRegressor):
 
         with solving(problem.X):
             if alpha == 0:
-                coef = (
-                    non_negative(problem, np.zeros(n_outputs))
+                plain = (
+                    Ordinary(non_negative(problem, np.zeros(n_outputs)))
                     if self.positive
-                    else ordinary(problem, 1e-8).coef
+                    else ordinary(problem, 1e-8)
                 )
-                reports = [Progress(1, 0.0, True)] * n_outputs
+                gap = 0.0 if plain.is_converged else np.inf
+                coef, reports = plain.coef, [Progress(1, gap, plain.is_converged)] * n_outputs
             else:
                 coordinates = problem.form(Coordinates)
                 spans = map_spans(

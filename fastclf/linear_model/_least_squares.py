@@ -35,8 +35,8 @@ class LinearRegression(MultiOutputMixin, LinearRegressor):
     fit_intercept, positive : bool, default=True, False
         Whether there is an intercept, and whether no coefficient may be negative.
     tol : float, default=1e-6
-        For sparse data with over 1,500 rows and columns, which is solved by iteration: the share of
-        the slopes at which it stops.
+        For sparse data with over 1,500 rows and columns, which is solved by iteration: it stops
+        when about `tol ** 2` of the squared error is left to gain.
     copy_X : bool, default=True
         Without effect: `X` is never changed.
     n_jobs : int, default=None
@@ -137,10 +137,10 @@ def _inference(
     df = n_rows - found.factor.shape[1] - has_intercept
     if df <= 0:
         return "it fits every row exactly, and leaves no errors to measure"
-    means, variances = problem.means_and_variances()
+    centres, variances = problem.centres(), problem.means_and_variances()[1]
     slopes = np.where(found.is_collinear, np.nan, np.linalg.norm(found.factor, axis=1))
-    is_shifted = (means[:n] * found.is_collinear).any()
-    intercept = np.nan if is_shifted else np.hypot(1, np.linalg.norm(means[:n] @ found.factor))
+    is_shifted = (centres * found.is_collinear).any()
+    intercept = np.nan if is_shifted else np.hypot(1, np.linalg.norm(centres @ found.factor))
     errors = np.outer(np.sqrt(found.residuals / df) / y_units, np.append(slopes * units, intercept))
     unexplained = (found.residuals / variances[n:]).squeeze()[()]
     return {

@@ -23,6 +23,7 @@ from fastclf._boundary.parameters import (
     number,
     one_of,
 )
+from fastclf._boundary.weights import are_counts
 from fastclf._progress import progress_bar
 from fastclf.linear_model._base import LogisticClassifier
 from fastclf.linear_model._summary import Summary, summary_of
@@ -203,6 +204,8 @@ class LogisticRegression(LogisticClassifier):
             return "a penalty biases the coefficients, and voids their errors. Use C=np.inf"
         if self.class_weight is not None:
             return "class weights are not counts of rows, so the usual errors do not hold"
+        if data.weights is not None and not are_counts(data.weights):
+            return "its weights are not whole counts of rows, so the usual errors do not hold"
         if outcome is not Outcome.CONVERGED or self.coef_.size > MOST_PARAMETERS:
             return f"that needs a fit that converges, with at most {MOST_PARAMETERS:,} coefficients"
         has_intercept = bool(self.fit_intercept)

@@ -46,7 +46,7 @@ def linear_separability(X: ArrayLike, y: ArrayLike) -> Separability:
     """Whether a hyperplane parts two classes; for more, whether the highest linear score can.
 
     Separating scores are checked on every row, with room for rounding. Weighted means are checked
-    to agree within 1e-9 of each column's range among their rows. If the classes are so close that
+    to agree within 1e-9 of their rows' spread in every direction. If the classes are so close that
     neither check passes, this raises `FloatingPointError`.
 
     Examples
@@ -60,7 +60,9 @@ def linear_separability(X: ArrayLike, y: ArrayLike) -> Separability:
     (False, [0, 1, 2, 3], [0.5, 0.5, 0.5, 0.5])
     """
     rows = training_features(BaseEstimator(), X)
-    (classes,), labels = class_columns(Separability, y, rows.shape[0], multi_output=False)
+    (classes,), labels = class_columns(
+        Separability(False, np.empty(0)), y, rows.shape[0], multi_output=False
+    )
     if len(classes) < 2:
         raise ValueError("Separability needs at least 2 classes, but y has one class.")
     with serial_blas():

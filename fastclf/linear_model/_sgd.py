@@ -56,11 +56,11 @@ class StochasticClassifier(LinearClassifier, StochasticModel):
                 raise ValueError(
                     "One batch cannot tell what is 'balanced': give class_weight as a dict."
                 )
-            is_first = not self.__sklearn_is_fitted__()
+            is_first = not hasattr(self, "_learners")
             rows = (training_features if is_first else prediction_features)(self, X)
             self.classes_, labels = batch_labels(self, y, rows.shape[0], classes)
             if is_first:
-                self._begin(self._count_outputs(), None, None)
+                self._begin(self._count_outputs(), *self._set_by_hand())
             self._learn(rows, labels, sample_weight, 1)
         return self
 
@@ -302,10 +302,10 @@ class SGDRegressor(LinearRegressor, StochasticModel):
         """Run one more epoch, over these rows."""
         with self._fitting():
             self._refuse_early_stopping()
-            is_first = not self.__sklearn_is_fitted__()
+            is_first = not hasattr(self, "_learners")
             rows = (training_features if is_first else prediction_features)(self, X)
             if is_first:
-                self._begin(1, None, None)
+                self._begin(1, *self._set_by_hand())
             self._learn(rows, y, sample_weight, 1)
         return self
 

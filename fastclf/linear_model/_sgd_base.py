@@ -105,6 +105,9 @@ class StochasticModel(LinearModel):
         self._keep(list(map(new_learner, coef, intercepts)))
         self.loss_curve_ = np.empty(0)
 
+    def _set_by_hand(self) -> tuple[Any, Any]:
+        return getattr(self, "coef_", None), getattr(self, "intercept_", None)
+
     def _keep(self, learners: list[Learner]) -> None:
         self._learners = [(np.array([numbers]), *arrays) for numbers, *arrays in learners]
         coef, intercepts = map(np.array, zip(*map(learned, learners), strict=True))
@@ -119,7 +122,11 @@ class StochasticModel(LinearModel):
         ]
         coef, intercepts = self._weights(self.n_features_in_)
         for learner, row, intercept in zip(learners, coef, intercepts, strict=True):
-            learner.numbers["rate"] = self.eta0
+            learner.numbers["rate"], learner.numbers["t"] = self.eta0, self.t_
+            if not self.average:
+                learner.sums[:] = learner.numbers["n_averaged"] = learner.numbers[
+                    "intercept_sum"
+                ] = 0
             if not learner.numbers["n_averaged"]:
                 learner.values[:], learner.numbers["intercept"] = row, intercept
         return learners

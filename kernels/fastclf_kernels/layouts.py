@@ -5,6 +5,7 @@ import scipy.sparse as sp
 from numpy.typing import DTypeLike
 
 from fastclf_kernels.runtime import Array, Matrix, kernel, map_spans, uint64
+from fastclf_kernels.runtime.arrays import canonical
 
 _FEWEST_VALUES, _SAMPLE_ROWS = 200_000, 256
 _BLOCK_VALUES = 1 << 15
@@ -26,6 +27,15 @@ def by_row(matrix: Array, dtype: DTypeLike | None = None) -> Array:
 
     map_spans(task, len(source), 2.0 * source.shape[1])
     return result
+
+
+def shifted(X: Matrix, origin: Array) -> Matrix:
+    """Sparse rows less an origin, which fills the columns where that is not 0."""
+    if not origin.any():
+        return X
+    return canonical(
+        sp.csr_array(X - sp.csr_array(np.ones((X.shape[0], 1))) @ sp.csr_array(origin[None]))
+    )
 
 
 def compressed(X: Matrix) -> Matrix:

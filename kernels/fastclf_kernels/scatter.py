@@ -22,11 +22,12 @@ from fastclf_kernels.runtime import (
 )
 from fastclf_kernels.runtime.arrays import dense
 from fastclf_kernels.scanning import NonFiniteError
+from fastclf_kernels.tile import HEIGHT, product, strip_width
 
 _MOST_CANCELLED = 0.99  # of a sum of squares: two digits
 _BLOCK_VALUES = 1 << 14
 _LANES = simd.DOUBLES
-_TILE_HEIGHT, _TILE_WIDTH, _TILE_DEPTH = 6, _LANES * simd.REGISTERS // 8, 64
+_TILE_WIDTH, _TILE_DEPTH = strip_width(np.float64), 64
 # BLAS is far from its peak on narrow data. Small data is not worth compiling our own tile for.
 _WIDEST_OWN, _FEWEST_OWN = 400, 1 << 20
 _NO_WEIGHTS, _NO_GROUPS = np.empty(0), np.empty(0, np.int32)
@@ -65,7 +66,7 @@ def scatter_matrix(sample: Sample, is_centred: bool = True) -> Scatter:
 
     def sums_about(origins: Array) -> tuple[Array, Array]:
         def task(start: int, stop: int) -> Array:
-            result = np.zeros((n_groups + width + _TILE_HEIGHT, width + _TILE_WIDTH))
+            result = np.zeros((n_groups + width + HEIGHT, width + _TILE_WIDTH))
             products = result[n_groups:]
             for block in blocks(sample, origins, start, stop, result[:n_groups]):
                 if is_own:
@@ -208,15 +209,12 @@ def _add_products(block: Array, width: int, products: Array) -> None:
     """Add `block.T @ block` on and above the diagonal. What lands elsewhere is of no use."""
     stride, pitch = block.shape[1], products.shape[1]
     for top in range(0, len(block), _TILE_DEPTH):
-        depth = range(top * stride, min(top + _TILE_DEPTH, len(block)) * stride, stride)
-        for i in range(0, width, _TILE_HEIGHT):
+        depth, at = min(_TILE_DEPTH, len(block) - top), top * stride
+        for i in range(0, width, HEIGHT):
             for first in range(i, width, _TILE_WIDTH):
-                tile = simd.spread(0.0, _TILE_HEIGHT, _TILE_WIDTH)
-                for at in depth:
-                    column = simd.load_rows(block, at + i, 1, _TILE_HEIGHT, 1)
-                    tile = simd.fma(column, simd.load(block, at + first, _TILE_WIDTH), tile)
+                tile = product(block, at + i, 1, stride, block, at + first, stride, depth)
                 to = i * pitch + first
-                tile += simd.load_rows(products, to, pitch, _TILE_HEIGHT, _TILE_WIDTH)
+                tile += simd.load_rows(products, to, pitch, HEIGHT, _TILE_WIDTH)
                 simd.store_rows(products, to, pitch, tile)
 
 

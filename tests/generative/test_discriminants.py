@@ -84,3 +84,25 @@ def test_collinear_and_constant_columns_add_nothing_unless_they_give_the_class(s
 def test_a_flat_class_is_named():
     with pytest.raises(np.linalg.LinAlgError, match="class 1 is not full rank"):
         QuadraticDiscriminantAnalysis().fit(np.c_[X, np.where(y == 1, 0, X[:, 0] ** 2)], y)
+
+
+@MODELS
+def test_the_gap_between_two_timestamps_is_kept(model, rng):
+    start, duration = 1.7e9 + rng.uniform(0, 3e7, 2000), rng.uniform(0, 600, 2000)
+    rows = np.c_[start, start + duration]
+    assert model().fit(rows, duration > 300).score(rows, duration > 300) > 0.98
+
+
+@MODELS
+def test_a_class_with_no_prior_is_never_predicted(model):
+    rows = X + 50 * (y[:, None] == 0)
+    assert model(priors=[0, 0.5, 0.5]).fit(rows, y).predict(rows).all()
+
+
+def test_a_huge_constant_does_not_disturb_shrinkage():
+    model = LinearDiscriminantAnalysis("lsqr", shrinkage=0.1)
+    for n in range(70, 100):
+        huge, zero = (np.c_[X[:n], np.full(n, value)] for value in (1.7e18, 0))
+        assert_allclose(
+            model.fit(huge, y[:n]).predict_proba(huge), model.fit(zero, y[:n]).predict_proba(zero)
+        )

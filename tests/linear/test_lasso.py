@@ -83,3 +83,12 @@ def test_groups_reach_the_splitter():
     groups, cv = np.arange(60) % 4, GroupKFold(4)
     listed = LassoCV(cv=list(cv.split(X, y, groups))).fit(X, y)
     assert_array_equal(LassoCV(cv=cv).fit(X, y, groups=groups).mse_path_, listed.mse_path_)
+
+
+def test_a_sparse_timestamp_does_no_harm():
+    X, y, _ = regression_problem(30, 60)
+    X[:, 0] = 1.7e12 + 1e3 * X[:, 0]
+    for model in Lasso(), LassoCV(alphas=[1, 3]):
+        assert_allclose(
+            model.fit(sp.csr_array(X), y).predict(X), model.fit(X, y).predict(X), atol=1e-4
+        )

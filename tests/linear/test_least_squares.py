@@ -174,3 +174,35 @@ def test_ridge_chooses_as_scikit_learns_does(params):
     found, expected = (make(alphas, **params).fit(X, Y) for make in (RidgeCV, theirs.RidgeCV))
     assert_allclose([found.alpha_, found.best_score_], [expected.alpha_, expected.best_score_])
     assert_same_fit(found, expected, atol=1e-7)
+
+
+@pytest.mark.parametrize("shape", [(40, 4), (10, 14)])
+@pytest.mark.parametrize("unit", [1, 1e9])
+@FORMS
+def test_ridge_keeps_small_columns_beside_a_timestamp(shape, unit, form, rng):
+    X, y, _ = regression_problem(*shape)
+    X[:, -1] = unit * rng.integers(1.7e9, 2e9, len(y))
+    assert_allclose(Ridge().fit(form(X), y).coef_, exact_slopes(X, y, 1), 1e-8)
+    error = Ridge().fit(X[1:], y[1:]).predict(X[:1])[0] - y[0]
+    found = RidgeCV([1.0], store_cv_results=True).fit(form(X), y).cv_results_[0, 0]
+    assert found == pytest.approx(error**2, rel=1e-6)
+
+
+@pytest.mark.parametrize("model", [LinearRegression(), Ridge()])
+def test_iteration_goes_on_after_one_huge_column_has_explained_most(model, rng, monkeypatch):
+    X, y, _ = regression_problem(300, 60)
+    X[:, 0] = rng.normal(0, 1e4, 300)
+    expected = model.fit(X, y + X[:, 0]).coef_
+    monkeypatch.setattr(squares, "_LARGEST_SPARSE", 0)
+    assert_allclose(model.fit(sp.csr_array(X), y + X[:, 0]).coef_, expected, atol=1e-3)
+
+
+def test_float32_dates_are_not_noise():
+    X = (20240100 + 2 * np.arange(15, dtype="f4"))[:, None]
+    assert LinearRegression().fit(X, np.arange(15.0)).coef_ == pytest.approx(0.5)
+
+
+def test_a_duration_is_collinear_with_its_start_and_end(rng):
+    start, duration = 1.7e12 + rng.integers(0, 3e10, 300), rng.integers(1, 60, 300)
+    model = LinearRegression().fit(np.c_[start, start + duration, duration], 3 * duration)
+    assert_allclose(model.coef_, [-1, 1, 2], atol=1e-4)

@@ -64,3 +64,19 @@ def test_equal_rows_overlap_and_wide_rows_do_not(rng):
     assert verdict(rng.normal(size=(30, 200)), np.arange(30) % 3)
     with pytest.raises(ValueError, match="one class"):
         linear_separability(IRIS[:50], SPECIES[:50])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_narrow_gap_across_two_columns_is_found(seed):
+    rng = np.random.default_rng(seed)
+    start, duration = 1.7e12 + rng.integers(0, 3e10, 2000), rng.integers(0, 1000, 2000)
+    assert verdict(np.c_[start, start + duration], duration > 499)
+    assert not verdict(np.c_[start, start + duration], duration % 2)
+
+
+def test_rows_in_line_but_for_rounding_overlap():
+    assert not verdict([[100.1, 0.7], [100.2, 1.4], [100.3, 2.1]], [0, 1, 0])
+
+
+def test_unsorted_sparse_rows_work():
+    assert verdict(sp.csr_array(([1.0, 2, 3], [1, 0, 1], [0, 2, 3])), [0, 1])

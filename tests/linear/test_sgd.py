@@ -98,3 +98,11 @@ def test_trouble_is_named():
         SGDRegressor().fit(X * 1e200, NUMBERS)
     with pytest.raises(ValueError, match="not among the classes"):
         SGDClassifier().partial_fit(X, LABELS, classes=[0, 1])
+
+
+def test_learning_goes_on_from_weights_set_by_hand_or_once_averaged():
+    averaged = SGDRegressor(average=True).fit(X, NUMBERS).set_params(average=False, shuffle=False)
+    by_hand = SGDRegressor(shuffle=False, learning_rate="constant")
+    by_hand.coef_, by_hand.intercept_ = averaged.coef_, averaged.intercept_
+    averaged.set_params(learning_rate="constant").partial_fit(X, -NUMBERS)
+    assert_allclose(averaged.coef_, by_hand.partial_fit(X, -NUMBERS).coef_)

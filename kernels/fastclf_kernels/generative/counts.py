@@ -48,7 +48,7 @@ def binarised(X: Matrix, threshold: float) -> Matrix:
         X = canonical(X)
     values = X.data if sp.issparse(X) else X
     flags = np.empty(values.shape, np.float32)
-    limit = np.float64(threshold)
+    limit = values.dtype.type(threshold)
     map_spans(
         lambda a, b: np.greater(values[a:b], limit, out=flags[a:b]), len(values), values[:1].size
     )

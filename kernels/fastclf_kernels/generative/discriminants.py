@@ -15,7 +15,7 @@ Covariance = Callable[[Array], Array]
 """An estimate of the covariance of some rows."""
 
 _FAR = 1e3  # spreads
-_LEAST_PRIOR = 1e-300
+_RULED_OUT = -1e30  # stands for the logarithm of a prior of 0
 _SHARPEST = 1e-5  # of the spread between classes: that of a column with none within them
 
 
@@ -24,14 +24,30 @@ class WithinClasses(NamedTuple):
     covariance: Array | None
     whitener: Array  # W such that W.T @ covariance @ W is the identity; a column for each rank
 
+    def centre(self, priors: Array) -> Array:
+        """The mean of the means. A constant column's is exact."""
+        return np.asarray(self.means[0] + priors @ (self.means - self.means[0]))
 
-def whitening(covariance: Array, tol: float) -> tuple[Array, float]:
-    """A whitener for the directions whose scaled spread exceeds `tol`, and the log determinant."""
+
+def whitening(covariance: Array, tol: float, means: Array | None = None) -> tuple[Array, float]:
+    """A whitener for the directions that are not flat, and the log determinant.
+
+    One is flat if its scaled spread is within `tol`; unless the classes' `means` lie further apart
+    than that spread, or with no means, unless its variance in its own units exceeds `tol`.
+    """
     spreads = _spreads(covariance.diagonal())
     values, vectors = np.linalg.eigh(covariance / spreads / spreads[:, None])
-    is_kept = values > max(tol**2, 1e-14 * values[-1])
-    log_determinant = np.log(values[is_kept]).sum() + 2 * np.log(spreads).sum()
-    return vectors[:, is_kept] / np.sqrt(values[is_kept]) / spreads[:, None], float(log_determinant)
+    is_real = values > 1e-14 * values[-1]
+    values, whitener = (
+        values[is_real],
+        vectors[:, is_real] / np.sqrt(values[is_real]) / spreads[:, None],
+    )
+    if means is None:
+        is_telling = tol * (whitener**2).sum(axis=0) < 1
+    else:
+        is_telling = np.ptp((means - means[0]) @ whitener, axis=0) > 1
+    is_kept = (values > tol**2) | is_telling
+    return whitener[:, is_kept], float(np.log(values[is_kept]).sum() + 2 * np.log(spreads).sum())
 
 
 def whitenings(covariances: list[Array], tol: float) -> tuple[list[Array], Array]:
@@ -83,7 +99,9 @@ def pooled(
     if wants_matrix or len(X) > X.shape[1]:
         totals, means, products = scatter_matrix(sample)
         covariance = shrunk(products / totals.sum(), shrinkage)
-        return sharpened(means, covariance, whitening(covariance, tol)[0], covariance.diagonal())
+        return sharpened(
+            means, covariance, whitening(covariance, tol, means)[0], covariance.diagonal()
+        )
     _, means, squares = scatter_squares(sample)
     variances = squares.sum(axis=0) / len(X)
     spreads = _spreads(variances)
@@ -115,7 +133,7 @@ def signed(directions: Array) -> Array:
 
 def between_axes(within: WithinClasses, priors: Array, tol: float) -> tuple[Array, Array]:
     """The axes along which the class means spread, most first; and each one's share of that."""
-    white = (within.means - priors @ within.means) @ within.whitener
+    white = (within.means - within.centre(priors)) @ within.whitener
     _, spreads, axes = np.linalg.svd(np.sqrt(priors)[:, None] * white, full_matrices=False)
     is_kept = spreads > max(tol * min(spreads.max(initial=0), 1), 1e-14 * spreads.max(initial=0))
     return signed(within.whitener @ axes[is_kept].T), spreads**2 / (spreads @ spreads or 1)
@@ -142,12 +160,16 @@ def class_scores(
     `is_centred`, or if measuring them from 0 would lose digits. So too they keep `dtype` if they
     can.
     """
-    centre = priors @ within.means
+    centre = within.centre(priors)
     distance = np.linalg.norm(centre @ within.whitener)
     origin = centre if is_centred or len(priors) == 2 or distance > _FAR else 0 * centre
     white = (within.means - origin) @ within.whitener
     coef = white @ within.whitener.T
-    intercepts = np.log(priors.clip(_LEAST_PRIOR)) - (white**2).sum(axis=1) / 2 - coef @ origin
+    intercepts = (
+        np.log(priors, out=np.full(len(priors), _RULED_OUT), where=priors > 0)
+        - (white**2).sum(axis=1) / 2
+        - coef @ origin
+    )
     if len(priors) == 2:
         coef, intercepts = np.diff(coef, axis=0), np.diff(intercepts)
     is_safe = np.finfo(dtype).eps * (abs(coef) @ abs(within.means).max(axis=0)).max() < 1e-3

@@ -11,6 +11,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import DTypeLike
 
+from fastclf_kernels.layouts import shifted
 from fastclf_kernels.runtime import Array, Matrix, kernel
 from fastclf_kernels.runtime.arrays import canonical, dense, unit_scale
 
@@ -111,8 +112,7 @@ def conditioned_design(
             X * scale if is_extreme.any() else X, offset * scale, offset, scale, has_intercept
         )
     if offset.any() or is_extreme.any():
-        offsets = sp.csr_array(np.ones((X.shape[0], 1))) @ sp.csr_array(offset[None])
-        X = sp.csr_array((X - offsets) @ sp.diags_array(scale))
+        X = sp.csr_array(shifted(X, offset) @ sp.diags_array(scale))
     return Design(X, np.zeros(len(scale)), offset, scale, has_intercept)
 
 

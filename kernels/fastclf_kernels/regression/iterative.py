@@ -9,6 +9,7 @@ from fastclf_kernels.regression.squares import LeastSquares
 from fastclf_kernels.runtime import Array, compiled_methods
 
 _EVEN_ENOUGH = 1e5  # variances within this factor of the median need no preconditioning
+_EXACT_FIT = 1e-14  # of the first objective, from which the gains are subtracted
 
 
 @compiled_methods
@@ -28,41 +29,32 @@ class _Weigh(NamedTuple):
 def conjugate_gradients(
     problem: LeastSquares, alphas: Array, tol: float, max_iter: int | None
 ) -> tuple[Array, int, bool]:
-    """The coefficients, the number of steps, and whether the slopes shrank by `tol`."""
+    """The coefficients, the number of steps, and whether they sufficed.
+
+    They do once a typical column's curvature lets the slopes gain only `tol`² of the objective.
+    """
     n, (means, variances) = problem.n_features, problem.means_and_variances()
     passes, stage = Passes(problem.X, None, len(alphas)), _Weigh(problem.weights())
-    slopes, centres, spreads = (
-        problem.correlate(problem.Y - means[n:]),
-        means[:n, None],
-        variances[:n, None],
-    )
-    usual = np.median(spreads[spreads > 0]) if spreads.any() else 1.0
+    slopes, spreads = problem.correlate(problem.Y - means[n:]), variances[:n, None]
+    usual = (np.median(spreads[spreads > 0]) if spreads.any() else 1.0) + alphas
     # Even columns converge soonest, and towards the shortest solution, with no preconditioner.
-    diagonal = spreads + alphas
-    inverse = np.divide(
-        diagonal.clip((usual + alphas) / _EVEN_ENOUGH, (usual + alphas) * _EVEN_ENOUGH),
-        diagonal,
-        out=np.zeros_like(diagonal),
-        where=spreads > 0,
-    )
-    coef, direction = np.zeros_like(slopes), inverse * slopes
-    sizes = np.einsum("jk,jk->k", slopes, direction)
-    goals, n_steps = tol**2 * sizes, 0
-    while (sizes > goals).any() and n_steps < (max_iter or 10 * n):
+    ratios = np.where(spreads > 0, spreads + alphas, np.inf) / usual
+    inverse = np.where((ratios < _EVEN_ENOUGH) & (ratios > 1 / _EVEN_ENOUGH), 1.0, 1 / ratios)
+    coef, direction, values = np.zeros_like(slopes), inverse * slopes, variances[n:].copy()
+    sizes, n_steps = np.einsum("jk,jk->k", slopes, direction), 0
+    while True:
+        is_open = (sizes > tol**2 * usual * values) & (values > _EXACT_FIT * variances[n:])
+        if not is_open.any() or n_steps >= (max_iter or 10 * n):
+            return coef, n_steps, not is_open.any()
         _, products = passes.run(stage, np.vstack([direction, -means[:n] @ direction]))
-        change = products[:n] - centres * products[n] + alphas * direction
+        change = products[:n] - means[:n, None] * products[n] + alphas * direction
         curvatures = np.einsum("jk,jk->k", direction, change)
-        lengths = np.divide(
-            sizes, curvatures, out=0 * sizes, where=(sizes > goals) & (curvatures > 0)
-        )
+        lengths = np.divide(sizes, curvatures, out=0 * sizes, where=is_open & (curvatures > 0))
         if not lengths.any():
-            break
+            return coef, n_steps, False
         coef += lengths * direction
         slopes -= lengths * change
-        steepest, before = inverse * slopes, sizes
+        values -= lengths * sizes
+        steepest, before, n_steps = inverse * slopes, sizes, n_steps + 1
         sizes = np.einsum("jk,jk->k", slopes, steepest)
-        direction, n_steps = (
-            steepest + sizes / before.clip(1e-300) * (lengths > 0) * direction,
-            n_steps + 1,
-        )
-    return coef, n_steps, bool((sizes <= goals).all())
+        direction = steepest + sizes / before.clip(1e-300) * (lengths > 0) * direction

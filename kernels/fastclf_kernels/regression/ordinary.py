@@ -16,7 +16,7 @@ from fastclf_kernels.runtime.arrays import unit_scale
 
 _EPSILON = np.finfo(np.float64).eps
 _NULL_EIGENVALUE, _NULL_LENGTH = 1e-12, 1e-11  # of the scaled covariance; and of the data along it
-_UNINVOLVED = 1e-8  # a smaller part in a collinear combination is rounding
+_NEARLY_COLLINEAR = 1e-3
 _ALIKE = 10  # the ratio of lengths
 _SAMPLE_ROWS, _EXTREME = 256, 1e100
 
@@ -75,9 +75,13 @@ def _lengths(problem: LeastSquares) -> Array:
 
 def _noise(problem: LeastSquares, directions: Array) -> Array:
     """How long the scaled data may be along each direction, from its own rounding alone."""
-    offsets = problem.means()[: problem.n_features] / _lengths(problem)
+    offsets = problem.centres() / _lengths(problem)
     offsets *= problem.means_and_variances()[1][: problem.n_features] > 0
-    return np.asarray(np.finfo(problem.X.dtype).eps * np.sqrt((1 + offsets**2) @ directions**2))
+    sizes = np.sqrt((1 + offsets**2) @ directions**2)
+    # A float32 column may span few of its own steps, as dates do, and still be exact.
+    return np.asarray(
+        np.maximum(_EPSILON * sizes, (problem.rounding * sizes).clip(max=_NEARLY_COLLINEAR))
+    )
 
 
 def _from_covariance(problem: LeastSquares) -> Ordinary | None:
@@ -88,13 +92,14 @@ def _from_covariance(problem: LeastSquares) -> Ordinary | None:
     singular, null = np.sqrt(values[is_kept]), vectors[:, ~is_kept]
     if (singular <= 4 * _noise(problem, vectors[:, is_kept])).any():
         return None
+    blur = _EPSILON * n * values[-1] / values[is_kept].min(initial=np.inf)
     if null.size:
         if values[~is_kept].max() > _NULL_EIGENVALUE * values[-1]:
             return None
-        if (
-            problem.weights() @ problem.combine(null / lengths[:, None]) ** 2
-        ).max() > _NULL_LENGTH**2:
+        squares = problem.weights() @ problem.combine(null / lengths[:, None]) ** 2
+        if squares.max() > _NULL_LENGTH**2:
             return None
+        blur += squares.max() ** 0.5 / singular.min(initial=np.inf)
     factor = vectors[:, is_kept] / singular / lengths[:, None]
     projections, totals = factor.T @ covariance[:n, n:], covariance.diagonal()[n:]
     residuals, coef = totals - (projections**2).sum(axis=0), factor @ projections
@@ -107,7 +112,7 @@ def _from_covariance(problem: LeastSquares) -> Ordinary | None:
     else:  # squares would lose the small ones
         spectrum = np.linalg.svd((vectors[:, is_kept] * singular).T * lengths, compute_uv=False)
     return _shortest(
-        coef, factor, np.pad(spectrum, (0, n - len(spectrum))), null, lengths, residuals
+        coef, factor, np.pad(spectrum, (0, n - len(spectrum))), null, blur, lengths, residuals
     )
 
 
@@ -133,8 +138,9 @@ def _from_root(problem: LeastSquares) -> Ordinary:
     spectrum = np.linalg.svd(root[:, :n], compute_uv=False)
     if problem.is_tall:
         residuals = ((root[:, n:] - left[:, is_kept] @ projections) ** 2).sum(axis=0)
+        blur = (singular[~is_kept].sum() + _EPSILON * n) / singular[is_kept].min(initial=np.inf)
         return _shortest(
-            factor @ projections, factor, spectrum, right[~is_kept].T, lengths, residuals
+            factor @ projections, factor, spectrum, right[~is_kept].T, blur, lengths, residuals
         )
     # The shortest lie in the rows' span. With the long columns first, QR keeps the short ones.
     order, coef = np.argsort(-lengths), np.empty((n, projections.shape[1]))
@@ -144,15 +150,25 @@ def _from_root(problem: LeastSquares) -> Ordinary:
 
 
 def _shortest(
-    coef: Array, factor: Array, singular: Array, null: Array, lengths: Array, residuals: Array
+    coef: Array,
+    factor: Array,
+    singular: Array,
+    null: Array,
+    blur: float,
+    lengths: Array,
+    residuals: Array,
 ) -> Ordinary:
-    """Take out whatever lies along collinear combinations, in the caller's units."""
-    is_collinear = np.linalg.norm(null, axis=1) > _UNINVOLVED
+    """Take out whatever lies along collinear combinations, in the caller's units.
+
+    `blur` is the error in those combinations. A column whose part is not well above it has none.
+    """
+    least = min(30 * blur, _NEARLY_COLLINEAR)
+    is_collinear = np.linalg.norm(null, axis=1) > least
     if is_collinear.any():
         # In echelon form each combination has its own few columns, whatever their units.
         _, _, pivots = scipy.linalg.qr(null.T, pivoting=True, mode="economic")
         echelon = np.linalg.solve(null[pivots[: null.shape[1]]].T, null.T).T
-        moves = np.where(abs(echelon) > _UNINVOLVED, echelon, 0) / lengths[:, None]
+        moves = np.where(abs(echelon) > least, echelon, 0) / lengths[:, None]
         moves /= np.linalg.norm(moves, axis=0)
         coef = coef - moves @ np.linalg.lstsq(moves, coef)[0]
     return Ordinary(coef, True, factor, singular, is_collinear, residuals, factor.shape[1])

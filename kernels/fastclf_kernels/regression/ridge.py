@@ -1,14 +1,14 @@
 """Least squares with an L2 penalty, and its leave-one-out errors."""
 
 import numpy as np
-from scipy.linalg import lapack, solve_triangular
+from scipy.linalg import lapack
 
 from fastclf_kernels.regression.iterative import conjugate_gradients
 from fastclf_kernels.regression.ordinary import ordinary
-from fastclf_kernels.regression.squares import WELL_CONDITIONED, LeastSquares, triangular
+from fastclf_kernels.regression.squares import WELL_CONDITIONED, LeastSquares
 from fastclf_kernels.runtime import Array, map_spans
 
-_STRICTER = 0.1  # than `tol`, so that an iterative fit is at least as good as scikit-learn's
+_EPSILON = np.finfo(np.float64).eps
 
 
 def ridge(
@@ -16,7 +16,7 @@ def ridge(
 ) -> tuple[Array, int, bool]:
     """The coefficients, the steps taken, and whether they sufficed. Each output has an alpha."""
     if not problem.is_direct:
-        return conjugate_gradients(problem, alphas, tol * _STRICTER, max_iter)
+        return conjugate_gradients(problem, alphas, tol, max_iter)
     coef = np.empty((problem.n_features, len(alphas)))
     for alpha in set(alphas.tolist()):
         solution = _direct(problem, alpha) if alpha else ordinary(problem, tol).coef
@@ -30,15 +30,25 @@ def _direct(problem: LeastSquares, alpha: float) -> Array:
         matrix, targets, _ = problem.kernel()
         if (duals := _solve_if_safe(matrix, alpha, targets)) is not None:
             return problem.from_duals(duals)
-        left, singular, right = np.linalg.svd(problem.root()[:, :n], full_matrices=False)
-        gains = singular / (singular**2 + alpha) * (singular > 1e-15 * singular[0])
-        return np.asarray(right.T * gains @ (left.T @ problem.root()[:, n:]))
-    covariance = problem.covariance()
-    if (coef := _solve_if_safe(covariance[:n, :n], alpha, covariance[:n, n:])) is not None:
-        return coef
-    root = problem.root()
-    triangle = triangular([root, np.sqrt(alpha) * np.eye(n, root.shape[1])])
-    return np.asarray(solve_triangular(triangle[:n, :n], triangle[:n, n:]))
+    else:
+        covariance = problem.covariance()
+        if (coef := _solve_if_safe(covariance[:n, :n], alpha, covariance[:n, n:])) is not None:
+            return coef
+    left, singular, right = problem.form(_graded_svd)
+    return np.asarray(right * (singular / (singular**2 + alpha)) @ (left.T @ problem.root()[:, n:]))
+
+
+def _graded_svd(problem: LeastSquares) -> tuple[Array, Array, Array]:
+    """U, s and V by Jacobi's method, which keeps small columns' digits beside huge ones."""
+    root = problem.root()[:, : problem.n_features]
+    is_flipped = len(root) < root.shape[1]
+    values, left, right, work, *_ = lapack.dgejsv(
+        root.T if is_flipped else root, joba=2, jobt=0, jobp=0
+    )
+    left, right = (right, left) if is_flipped else (left, right)
+    values *= work[0] / work[1]
+    noise = _EPSILON * (8 + len(root)) * np.sqrt((root**2).sum(axis=0) @ right**2)
+    return left, values * (values > noise), right
 
 
 def _solve_if_safe(matrix: Array, alpha: float, targets: Array) -> Array | None:
@@ -69,12 +79,8 @@ def _tall_errors(problem: LeastSquares, alphas: Array) -> Array:
     values, vectors = np.linalg.eigh(covariance[:n, :n])
     cross = vectors.T @ covariance[:n, n:]
     if values[0] + alphas.min() < WELL_CONDITIONED * values[-1]:
-        left, singular, right = np.linalg.svd(problem.root()[:, :n], full_matrices=False)
-        values, vectors, cross = (
-            singular**2,
-            right.T,
-            singular[:, None] * (left.T @ problem.root()[:, n:]),
-        )
+        left, singular, vectors = problem.form(_graded_svd)
+        values, cross = singular**2, singular[:, None] * (left.T @ problem.root()[:, n:])
     inverses = 1 / (values[:, None] + alphas)
     coef = (inverses[:, :, None] * cross[:, None]).reshape(n, -1)
 
@@ -97,6 +103,9 @@ def _wide_errors(problem: LeastSquares, alphas: Array) -> Array:
     """From what each direction leaves unfitted, as `1 - leverage` would cancel."""
     matrix, targets, roots = problem.kernel()
     values, vectors = np.linalg.eigh(matrix)
+    if values[0] + alphas.min() < WELL_CONDITIONED * values[-1]:
+        vectors, singular, _ = problem.form(_graded_svd)
+        values = singular**2
     if problem.has_intercept:  # which fits the roots' direction in full
         vectors = vectors - np.outer(roots, roots @ vectors)
     unfitted = alphas[:, None] / (values.clip(0) + alphas[:, None])

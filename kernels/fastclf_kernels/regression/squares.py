@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 import scipy.sparse as sp
 
+from fastclf_kernels.layouts import shifted
 from fastclf_kernels.linear.design import raw_design
 from fastclf_kernels.linear.hessians import gram
 from fastclf_kernels.linear.passes import Passes
@@ -21,6 +22,7 @@ Result = TypeVar("Result")
 WELL_CONDITIONED = 1e-7  # the least eigenvalue, over the largest, that normal equations may have
 _LARGEST_SPARSE = 1500  # rows or columns, of sparse data that is solved directly
 _FEWEST_DIGITS = 1e-6  # a sum that cancels to this share of its terms has ten digits left
+_FAR = 100  # spreads from 0
 _MOST_CANCELLED = 30  # times over, by centring a sparse column's squares afterwards
 
 
@@ -48,10 +50,21 @@ class LeastSquares:
         self.n_features, self.is_sparse = X.shape[1], sp.issparse(X)
         self.is_tall = self.n_features < self.n_rows
         self.is_direct = not self.is_sparse or min(self.n_rows, self.n_features) <= _LARGEST_SPARSE
+        self.rounding = float(np.finfo(X.dtype).eps)
         self._forms: dict[Any, Any] = {}
         is_read_whole = self.is_tall and not self.is_sparse and self.n_rows == len(Y)
         if not (is_read_whole or all_finite(X.data if self.is_sparse else X, allow_nan=False)):
             raise NonFiniteError
+        self._origin = np.zeros(self.n_features)
+        if self.is_sparse and has_intercept:
+            self._move_far_columns()
+
+    def _move_far_columns(self) -> None:
+        """Sparse columns are centred only after their products, which a timestamp would swamp."""
+        means, variances = (part[: self.n_features] for part in self.means_and_variances())
+        self._origin = np.where(abs(means) > _FAR * np.sqrt(variances), means, 0.0)
+        if self._origin.any():
+            self.X, self._forms = shifted(self.X, self._origin), {}
 
     def form(self, make: Callable[[Any], Result]) -> Result:
         """`make(self)`, which is made only once."""
@@ -96,9 +109,12 @@ class LeastSquares:
     def means(self) -> Array:
         return self.means_and_variances()[0]
 
+    def centres(self) -> Array:
+        """The means of the features as they were given, before any was moved."""
+        return np.asarray(self.means()[: self.n_features] + self._origin)
+
     def intercepts(self, coef: Array) -> Array:
-        means = self.means()
-        return np.asarray(means[self.n_features :] - means[: self.n_features] @ coef)
+        return np.asarray(self.means()[self.n_features :] - self.centres() @ coef)
 
     def mean_squared_errors(self, coef: Array, intercepts: Array) -> Array:
         """Of the one output, for each column of `coef`. This problem must have an intercept."""
@@ -108,7 +124,7 @@ class LeastSquares:
             if (errors > _FEWEST_DIGITS * (covariance.diagonal() ** 0.5 @ abs(terms)) ** 2).all():
                 return np.asarray(errors + (intercepts - self.intercepts(coef)) ** 2)
         used = np.flatnonzero(coef.any(axis=1))
-        residuals = self.X[:, used] @ coef[used] + intercepts - self.Y
+        residuals = self.X[:, used] @ coef[used] + (intercepts + self._origin @ coef) - self.Y
         return np.asarray(self.weights() @ np.square(residuals, out=residuals))
 
     def blocks(self, start: int, stop: int, height: int = 0) -> Any:
