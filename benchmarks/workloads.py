@@ -324,6 +324,46 @@ WORKLOADS = {
         "discriminant_analysis.LinearDiscriminantAnalysis",
         {name: {"solver": name} for name in ("eigen", "lsqr")},
     ),
+    "svc_adult": _plain(
+        "SVC, Adult 20k / 5k", _rows(datasets.adult_onehot, 20_000, 5000), "svm.SVC", _INTEL
+    ),
+    "svc_fashion": _plain(
+        "SVC, Fashion-MNIST 10k / 2k",
+        _rows(datasets.fashion_mnist, 10_000, 2000),
+        "svm.SVC",
+        _INTEL,
+    ),
+    "svc_fashion_all": _plain(
+        "SVC, `C=10`, Fashion-MNIST 60k / 10k",
+        _rows(datasets.fashion_mnist, 60_000, 10_000),
+        "svm.SVC",
+        _INTEL,
+        C=10,
+    ),
+    "svr": _plain(
+        "SVR, synthetic 10k x 20 / 5k",
+        _generated(datasets.synthetic_numbers, 20, n_train=10_000, n_test=5000),
+        "svm.SVR",
+        _INTEL,
+    ),
+    "linear_svc": _plain(
+        "Linear SVC, IMDb TF-IDF 20k / 5k",
+        _IMDB,
+        "svm.LinearSVC",
+        {
+            "liblinear-multicore": liblinear("-s 1 -m 2"),
+            "liblinear-multicore, primal": liblinear("-s 2 -m 2"),
+            "liblinear-multicore, equal tol": liblinear("-s 1 -m 2 -e 0.0001"),
+        },
+    ),
+    "mlp": _plain(
+        "MLP, Fashion-MNIST 20k / 5k, 10 epochs",
+        _FASHION_20K,
+        "neural_network.MLPClassifier",
+        {},
+        max_iter=10,
+        random_state=0,
+    ),
     "standard_scaler": _transform("StandardScaler", 50),
     "min_max_scaler": _transform("MinMaxScaler", 50),
     "polynomial": _transform("PolynomialFeatures", 10),

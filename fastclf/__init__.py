@@ -17,6 +17,7 @@ __all__ = [
     "neighbors",
     "plot",
     "preprocessing",
+    "svm",
     "tree",
 ]
 

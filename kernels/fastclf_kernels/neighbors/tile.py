@@ -1,7 +1,7 @@
 """Brute force: a tile of scores lives and dies in registers, and only survivors are measured.
 
 Training rows are packed a few megabytes at a time, so there is no second copy of the data. A
-*panel* holds WIDTH rows feature by feature, and ends with their half squared norms.
+panel ends with its rows' half squared norms.
 """
 
 import math
@@ -24,28 +24,31 @@ from fastclf_kernels.runtime import (
     Array,
     aligned_zeros,
     inline,
-    int64,
     kernel,
     map_spans,
     round_up,
     simd,
-    uint64,
+)
+from fastclf_kernels.tile import (
+    CACHED_BYTES,
+    HEIGHT,
+    Queries,
+    empty_queries,
+    fold_panel,
+    pack_queries,
+    strip_width,
 )
 
-# The scores take three quarters of the registers; one step's operands take the rest.
-HEIGHT, WIDTH = 6, simd.FLOATS * simd.REGISTERS // 8
+WIDTH = strip_width(np.float32)
 PRODUCT_NS = 0.17 / simd.FLOATS  # the cost of one feature of one pair
 _PACKED_BYTES = 8 << 20  # of training rows, or of queries, at a time
-_CACHED_BYTES = 128 << 10  # of panels, which every tile of queries passes before they leave L2
 
 
-class _Queries(NamedTuple):
+class _Batch(NamedTuple):
     first: int
-    negated: Array  # float32 coordinates times -1, by tile, then feature as listed, then query
-    features: Array  # for each tile, those that its scores depend on
-    n_features: Array
+    packed: Queries
     norms: Array  # in the frame, before any projection
-    half_squares: Array  # of `negated`
+    half_squares: Array  # of the packed coordinates
     limits: Array  # float32; padding has -inf
 
 
@@ -77,30 +80,27 @@ def needed_features(queries: Array, frame: Frame) -> int:
     return int(np.count_nonzero(in_frame(queries[:HEIGHT], frame).any(axis=0)))
 
 
-def _prepare(X: Array, first: int, screen: Screen, basis: Array | None) -> _Queries:
+def _prepare(X: Array, first: int, screen: Screen, basis: Array | None) -> _Batch:
     padded, depth = round_up(len(X), HEIGHT), X.shape[1] if basis is None else basis.shape[1]
-    negated = np.empty((padded // HEIGHT, depth, HEIGHT), np.float32)
-    features, n_features = np.empty(negated.shape[:2], np.uint32), np.empty(len(negated), np.int64)
+    packed = empty_queries(len(X), depth, np.float32)
     norms, half_squares = np.empty((2, len(X)))
 
     def prepare(start: int, stop: int) -> None:
         moved = in_frame(X[start:stop], screen.frame)
         norms[start:stop] = np.sqrt(np.einsum("ij,ij->i", moved, moved, dtype=np.float64))
         moved = moved if basis is None else moved @ basis
-        tiles = slice(start // HEIGHT, None)
-        skips_zeros = isinstance(screen, ProductScreen)
-        _pack_queries(moved, skips_zeros, negated[tiles], features[tiles], n_features[tiles])
+        pack_queries(moved, isinstance(screen, ProductScreen), packed, start // HEIGHT)
         half_squares[start:stop] = np.einsum("ij,ij->i", moved, moved, dtype=np.float64) / 2
 
     map_spans(prepare, len(X), 4.0 * X.shape[1], multiple=HEIGHT)
     limits = np.full(padded, -np.inf, np.float32)
-    return _Queries(first, negated, features, n_features, norms, half_squares, limits)
+    return _Batch(first, packed, norms, half_squares, limits)
 
 
 def _search_batch(
-    pairs: DensePairs, screen: Screen, basis: Array | None, queries: _Queries, found: Collector
+    pairs: DensePairs, screen: Screen, basis: Array | None, queries: _Batch, found: Collector
 ) -> None:
-    (n_rows, n_features), depth = pairs.rows.shape, queries.negated.shape[1]
+    (n_rows, n_features), depth = pairs.rows.shape, queries.packed.negated.shape[1]
     n_panels = -(-n_rows // WIDTH)
     panel_bytes = 4 * WIDTH * (depth + 1)
     per_chunk = min(n_panels, _PACKED_BYTES // panel_bytes + 1)
@@ -109,7 +109,7 @@ def _search_batch(
     origins = _scattered(n_panels) * WIDTH
 
     def pack(start: int, stop: int) -> None:
-        step = _CACHED_BYTES // (WIDTH * n_features) + 1
+        step = CACHED_BYTES // (WIDTH * n_features) + 1
         for at in range(start, stop, step):
             part = slice(at, min(at + step, stop))
             moved = np.empty((len(chunk[part]) * WIDTH, n_features), np.float32)
@@ -118,7 +118,7 @@ def _search_batch(
 
     def sweep(start: int, stop: int) -> None:
         scores = np.empty((HEIGHT, WIDTH), np.float32)
-        group = _CACHED_BYTES // panel_bytes + 1
+        group = CACHED_BYTES // panel_bytes + 1
         _sweep(pairs, screen, queries, panels, chunk, group, scores, found, start, stop)
 
     for first in range(0, n_panels, per_chunk):
@@ -144,30 +144,13 @@ def _move_to_frame(X: Array, frame: Frame, moved: Array) -> None:
 
 
 @kernel
-def _pack_queries(
-    moved: Array, skips_zeros: bool, negated: Array, features: Array, n_features: Array
-) -> None:
-    """A feature that is 0 in a whole tile, as most one-hot ones are, adds nothing to a product."""
-    for t in range((len(moved) + HEIGHT - 1) // HEIGHT):
-        count = 0
-        for j in range(moved.shape[1]):
-            is_needed = not skips_zeros
-            for lane in range(HEIGHT):
-                negated[t, count, lane] = -moved[min(t * HEIGHT + lane, len(moved) - 1), j]
-                is_needed |= negated[t, count, lane] != 0
-            features[t, count] = j
-            count += is_needed
-        n_features[t] = count
-
-
-@kernel
-def _set_limits(screen: Screen, queries: _Queries, found: Collector) -> None:
+def _set_limits(screen: Screen, queries: _Batch, found: Collector) -> None:
     for at in range(len(queries.norms)):
         _set_limit(screen, queries, at, found)
 
 
 @inline
-def _set_limit(screen: Screen, queries: _Queries, at: int, found: Collector) -> None:
+def _set_limit(screen: Screen, queries: _Batch, at: int, found: Collector) -> None:
     horizon = found.horizon(queries.first + at)
     queries.limits[at] = screen.limit(horizon, queries.norms[at], queries.half_squares[at])
 
@@ -198,7 +181,7 @@ def _transpose_panels(moved: Array, panels: Array) -> None:
 def _sweep(
     pairs: DensePairs,
     screen: Screen,
-    queries: _Queries,
+    queries: _Batch,
     panels: Array,
     origins: Array,
     group: int,
@@ -207,20 +190,13 @@ def _sweep(
     start: int,
     stop: int,
 ) -> None:
-    depth = queries.negated.shape[1]
+    depth = queries.packed.negated.shape[1]
     for first in range(0, len(origins), group):
         for top in range(start, stop, HEIGHT):
-            t = uint64(top // HEIGHT)
             for p in range(first, min(first + group, len(origins))):
-                panel = p * (depth + 1) * WIDTH
-                half_squares = simd.load(panels, panel + depth * WIDTH, WIDTH)
-                tile = simd.spread(screen.first_score(half_squares), HEIGHT, WIDTH)
-                for at in range(queries.n_features[t]):
-                    column = simd.load_rows(
-                        queries.negated, top * depth + at * HEIGHT, 1, HEIGHT, 1
-                    )
-                    row = simd.load(panels, panel + int64(queries.features[t, at]) * WIDTH, WIDTH)
-                    tile = screen.next_score(tile, column, row)
+                half_squares = simd.load(panels, (p * (depth + 1) + depth) * WIDTH, WIDTH)
+                scored = screen.first_score(half_squares)
+                tile = fold_panel(screen, scored, queries.packed, top // HEIGHT, panels, p)
                 if simd.lanes_not_above(tile, simd.load_rows(queries.limits, top, 1, HEIGHT, 1)):
                     simd.store_rows(scores, 0, WIDTH, tile)
                     _measure_survivors(pairs, screen, queries, scores, top, origins[p], found)
@@ -230,7 +206,7 @@ def _sweep(
 def _measure_survivors(
     pairs: DensePairs,
     screen: Screen,
-    queries: _Queries,
+    queries: _Batch,
     scores: Array,
     top: int,
     origin: int,

@@ -45,6 +45,12 @@ def column_statistics(X: Matrix, weights: Array | None) -> ColumnMoments:
     return ColumnMoments(totals, means, np.maximum(squares, 0))
 
 
+def overall_variance(X: Matrix, weights: Array | None) -> float:
+    """Of all the values together."""
+    totals, means, squares = column_statistics(X, weights)
+    return float((squares / totals).mean() + (means - means[0]).var())
+
+
 def _most_spans(n_values: int, width: int) -> int:
     """Each span has sums of its own, which should be small beside its share of the data."""
     return max(2, min(32, n_values // (32 * width)))

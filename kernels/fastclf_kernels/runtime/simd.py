@@ -33,6 +33,7 @@ _FEATURES = cpu_features()
 VECTOR_BYTES = 64 if "avx512f" in _FEATURES else 32 if "avx" in _FEATURES else 16
 REGISTERS = 32 if "avx512f" in _FEATURES or platform.machine() in ("aarch64", "arm64") else 16
 FLOATS, DOUBLES = VECTOR_BYTES // 4, VECTOR_BYTES // 8
+STRIP_BYTES = VECTOR_BYTES * REGISTERS // 8  # of one row of a register tile
 
 
 def _instruction(typer: Callable[..., Any]) -> Callable[..., Any]:
@@ -75,6 +76,23 @@ def _emit_store(context: Any, builder: Any, signature: Any, args: Any) -> None:
     rows = broadcast(context, builder, args[-1], given, block)
     for pointer, row in zip(pointers, rows, strict=True):
         builder.store(row, pointer, align=4)
+
+
+def _known(value: int) -> Emitter:
+    return lambda context, _, signature, __: context.get_constant(types.intp, value)
+
+
+@_instruction
+def strip(_: Any, array: Any) -> Any:
+    """How many of this array's values lie in a row of a register tile. It counts as a constant."""
+    lanes = 8 * STRIP_BYTES // array.dtype.bitwidth
+    return types.IntegerLiteral(lanes)(array), _known(lanes)
+
+
+@_instruction
+def precision(_: Any, block: Any) -> Any:
+    """32 or 64. A branch on it costs nothing."""
+    return types.intp(block), _known(block.dtype.bitwidth)
 
 
 @_instruction
