@@ -385,5 +385,8 @@ STARTUP_MODELS = {
     "lasso": ("linear_model", *2 * ["Lasso(0.1)"]),
     "sgd": ("linear_model", *2 * ["SGDClassifier()"]),
     "gaussian_nb": ("naive_bayes", *2 * ["GaussianNB()"]),
+    "svc": ("svm", *2 * ["SVC()"]),
+    "linear_svc": ("svm", *2 * ["LinearSVC()"]),
+    "mlp": ("neural_network", *2 * ["MLPClassifier()"]),
     "lda": ("discriminant_analysis", *2 * ["LinearDiscriminantAnalysis()"]),
 }

@@ -15,6 +15,7 @@ __all__ = [
     "multioutput",
     "naive_bayes",
     "neighbors",
+    "neural_network",
     "plot",
     "preprocessing",
     "svm",

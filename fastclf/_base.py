@@ -49,6 +49,9 @@ class Estimator(BaseEstimator):
         for name in self._rules:
             setattr(self, name, arguments[name])
 
+    def _learned(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in self._rules}
+
     def _reads_table(self, X: Any) -> bool:
         """Whether this model would lose anything if `X` were made a numeric array first."""
         return False
@@ -131,7 +134,7 @@ class TwoStageFit(Estimator):
         first = models[0]
         with first._fitting():
             digest = first._digest(X, y, sample_weight)
-        learned = {name: value for name, value in vars(first).items() if name not in first._rules}
+        learned = first._learned()
         for model in models:
             with model._fitting():
                 vars(model).update(learned)

@@ -21,7 +21,9 @@ from fastclf import (
     metrics,
     model_selection,
     naive_bayes,
+    neural_network,
     preprocessing,
+    svm,
     tree,
 )
 from fastclf.linear_model import LogisticRegression, LogisticRegressionCV
@@ -71,6 +73,9 @@ def expected_failures(estimator):
         *(getattr(naive_bayes, name)() for name in naive_bayes.__all__),
         discriminant_analysis.LinearDiscriminantAnalysis(),
         discriminant_analysis.QuadraticDiscriminantAnalysis(),
+        *(getattr(svm, name)() for name in svm.__all__),
+        neural_network.MLPClassifier(max_iter=100),
+        neural_network.MLPRegressor(max_iter=100),
         model_selection.GridSearchCV(
             LogisticRegression(), {"C": [0.1, 1]}, cv=2, error_score="raise"
         ),

@@ -88,7 +88,18 @@ def test_the_quickstart_runs(run_example):
     "page",
     [
         "README.md",
-        *(f"docs/{n}.md" for n in ("models", "linear", "trees", "metrics", "evaluation")),
+        *(
+            f"docs/{n}.md"
+            for n in (
+                "models",
+                "linear",
+                "trees",
+                "svm",
+                "neural-networks",
+                "metrics",
+                "evaluation",
+            )
+        ),
     ],
 )
 def test_the_manuals_examples_run(page):

@@ -18,7 +18,15 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastclf
-from fastclf import discriminant_analysis, ensemble, linear_model, naive_bayes, tree
+from fastclf import (
+    discriminant_analysis,
+    ensemble,
+    linear_model,
+    naive_bayes,
+    neural_network,
+    svm,
+    tree,
+)
 from fastclf._base import FORMAT_VERSION
 from fastclf.linear_model import LogisticRegression, LogisticRegressionCV
 from fastclf.metrics import get_scorer
@@ -63,6 +71,13 @@ def examples():
         (ensemble.RandomForestRegressor(3).fit(X, y, y + 1), "predict", X),
         (ensemble.ExtraTreesClassifier(3).fit(X, names), "predict_proba", X + 0.5),
         (ensemble.ExtraTreesRegressor(3).fit(X, y), "predict", X + 0.5),
+        (svm.SVC(probability=True).fit(X, names), "predict_proba", X),
+        (svm.SVC(kernel="linear").fit(thin, y), "decision_function", thin),
+        (svm.SVR(kernel="poly").fit(X, y), "predict", X),
+        (svm.LinearSVC().fit(X, names), "decision_function", X),
+        (svm.LinearSVR().fit(X, y + 0.5), "predict", X),
+        (neural_network.MLPClassifier(3, tol=1).fit(X, names), "predict_proba", X),
+        (neural_network.MLPRegressor(hidden_layer_sizes=3).partial_fit(X, y), "predict", X),
         (LogisticRegression().fit(X, names), "predict_proba", X),
         (LogisticRegressionCV(Cs=2).fit(X, names), "predict_proba", X),
         (

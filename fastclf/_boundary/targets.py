@@ -17,6 +17,7 @@ from fastclf._boundary.labels import (
 )
 from fastclf._boundary.weights import sample_weights, with_class_weights
 from fastclf_kernels.runtime import Array, Matrix
+from fastclf_kernels.scoring.counting import class_totals
 
 
 class ClassificationData(NamedTuple):
@@ -52,6 +53,26 @@ def class_columns(
         message = "There are fewer than two rows to a class. Is y a regression target?"
         warnings.warn(message, UserWarning, stacklevel=4)
     return list(classes), codes[0][:, None] if len(codes) == 1 else np.column_stack(codes)
+
+
+def memberships(classes: list[Array], codes: Array) -> Array:
+    """The columns of a multi-label `y`, as bools."""
+    if not all(set(values.tolist()) <= {0, 1} for values in classes):
+        raise ValueError("With several columns y must be multi-label, and hold only 0 and 1.")
+    return np.column_stack([values[at] == 1 for values, at in zip(classes, codes.T, strict=True)])
+
+
+def require_two_classes(
+    estimator: Any, classes: Array, labels: Array, weights: Array | None
+) -> None:
+    present = (
+        classes if weights is None else classes[class_totals(labels, weights, len(classes)) > 0]
+    )
+    if len(present) < 2:
+        raise ValueError(
+            f"{type(estimator).__name__} needs rows of at least 2 classes, "
+            f"but only one class has any sample_weight: {present.tolist()}."
+        )
 
 
 def batch_labels(estimator: Any, y: Any, n_samples: int, classes: Any) -> tuple[Array, Array]:

@@ -23,17 +23,18 @@ from fastclf._boundary.parameters import (
     number,
     one_of,
 )
+from fastclf._boundary.targets import require_two_classes
 from fastclf._boundary.weights import are_counts
 from fastclf._progress import progress_bar
 from fastclf.linear_model._base import LogisticClassifier
 from fastclf.linear_model._summary import Summary, summary_of
 from fastclf_kernels.layouts import compressed
 from fastclf_kernels.linear.inference import MOST_PARAMETERS, logistic_errors
-from fastclf_kernels.linear.logistic import Settings, fit_logistic
+from fastclf_kernels.linear.logistic import fit_logistic
+from fastclf_kernels.linear.problem import Settings
 from fastclf_kernels.linear.solution import Outcome
 from fastclf_kernels.runtime import Array
 from fastclf_kernels.runtime.arrays import dense
-from fastclf_kernels.scoring.counting import class_totals
 
 _ENOUGH_ITERATIONS = integer(100)
 _ADVICE = {
@@ -289,14 +290,7 @@ class LogisticRegression(LogisticClassifier):
         )
 
     def _check_classes(self, data: ClassificationData) -> None:
-        present = data.classes
-        if data.weights is not None:
-            present = present[class_totals(data.labels, data.weights, len(present)) > 0]
-        if len(present) < 2:
-            raise ValueError(
-                "Logistic regression needs rows of at least 2 classes, "
-                f"but only one class has any sample_weight: {present.tolist()[0]!r}."
-            )
+        require_two_classes(self, *data[1:])
         if self.solver == "liblinear" and len(data.classes) > 2:
             raise ValueError(
                 "Only binary classification is supported by solver='liblinear'. For "

@@ -20,6 +20,7 @@ from fastclf._boundary.parameters import (
     number,
     one_of,
 )
+from fastclf._boundary.targets import memberships
 from fastclf._boundary.weights import with_class_weights
 from fastclf.linear_model._base import LinearClassifier
 from fastclf.linear_model._squares import (
@@ -155,13 +156,8 @@ class RidgeClassifier(TwoStageFit, LinearClassifier):
         if len(classes) == 1:
             self.classes_, count = classes[0], len(classes[0])
             is_member = labels == np.arange(count == 2, count)
-        elif all(set(values.tolist()) <= {0, 1} for values in classes):
-            self.classes_ = np.arange(len(classes))
-            is_member = np.column_stack(
-                [values[at] == 1 for values, at in zip(classes, labels.T, strict=True)]
-            )
         else:
-            raise ValueError("With several columns y must be multi-label, and hold only 0 and 1.")
+            self.classes_, is_member = np.arange(len(classes)), memberships(classes, labels)
         return pose(self, X, 2.0 * is_member - 1, weights)
 
     def _conclude(self, posed: Posed) -> None:

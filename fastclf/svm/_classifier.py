@@ -11,8 +11,10 @@ from sklearn.utils.metaestimators import available_if
 from fastclf._base import Classifier
 from fastclf._boundary import class_columns, class_weights, sample_weights
 from fastclf._boundary.parameters import BOOLEAN, CLASS_WEIGHT, RANDOM_STATE, Rule, one_of
+from fastclf._boundary.targets import require_two_classes
 from fastclf._progress import progress_bar
-from fastclf.svm._base import KERNEL_RULES, LARGEST_C, KernelMachine, count_rows
+from fastclf.svm._base import KERNEL_RULES, LARGEST_C, KernelMachine
+from fastclf.svm._expansion import count_rows
 from fastclf_kernels.runtime import Array, serial_blas
 from fastclf_kernels.svm.decisions import tally
 from fastclf_kernels.svm.machines import Assembly, fit_classes
@@ -109,10 +111,7 @@ class SVC(Classifier, KernelMachine):
         factors = class_weights(self.class_weight, classes, labels, given)
         weights = factors[labels] * (1 if given is None else given)
         is_present = np.bincount(labels, weights) > 0
-        if is_present.sum() < 2:
-            raise ValueError(
-                "SVC needs at least 2 classes that have weight, but there is one class."
-            )
+        require_two_classes(self, classes, labels, weights)
         self.classes_, self.class_weight_ = classes[is_present], factors[is_present]
         seed = (
             check_random_state(self.random_state).randint(2**31 - 1)

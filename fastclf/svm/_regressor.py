@@ -10,7 +10,8 @@ from fastclf._boundary import sample_weights
 from fastclf._boundary.parameters import Rule, number
 from fastclf._boundary.targets import regression_vector
 from fastclf._progress import progress_bar
-from fastclf.svm._base import KERNEL_RULES, LARGEST_C, KernelMachine, count_rows
+from fastclf.svm._base import KERNEL_RULES, LARGEST_C, KernelMachine
+from fastclf.svm._expansion import count_rows
 from fastclf_kernels.runtime import Array
 from fastclf_kernels.svm.machines import Assembly, fit_regression
 

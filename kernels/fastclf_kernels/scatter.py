@@ -22,7 +22,7 @@ from fastclf_kernels.runtime import (
 )
 from fastclf_kernels.runtime.arrays import dense
 from fastclf_kernels.scanning import NonFiniteError
-from fastclf_kernels.tile import HEIGHT, product, strip_width
+from fastclf_kernels.tile import HEIGHT, add_product, strip_width
 
 _MOST_CANCELLED = 0.99  # of a sum of squares: two digits
 _BLOCK_VALUES = 1 << 14
@@ -212,7 +212,8 @@ def _add_products(block: Array, width: int, products: Array) -> None:
         depth, at = min(_TILE_DEPTH, len(block) - top), top * stride
         for i in range(0, width, HEIGHT):
             for first in range(i, width, _TILE_WIDTH):
-                tile = product(block, at + i, 1, stride, block, at + first, stride, depth)
+                tile = simd.spread(0.0, HEIGHT, _TILE_WIDTH)
+                tile = add_product(tile, block, at + i, 1, stride, block, at + first, stride, depth)
                 to = i * pitch + first
                 tile += simd.load_rows(products, to, pitch, HEIGHT, _TILE_WIDTH)
                 simd.store_rows(products, to, pitch, tile)

@@ -71,16 +71,22 @@ def fold_panel(
 
 
 @inline
-def product(
-    A: Array, at: int, down: int, across: int, B: Array, strip: int, pitch: int, depth: int
+def add_product(
+    tile: Block,
+    A: Array,
+    at: int,
+    down: int,
+    across: int,
+    B: Array,
+    strip: int,
+    pitch: int,
+    depth: int,
 ) -> Block:
-    """One tile of A @ B.
+    """Add one tile of A @ B.
 
     A[i, k] is at offset `at + i * down + k * across`, and B[k] at `strip + k * pitch`.
     """
-    width = simd.strip(B)
-    tile = simd.spread(B.dtype.type(0), HEIGHT, width)
     for k in range(depth):
         column = simd.load_rows(A, at + k * across, down, HEIGHT, 1)
-        tile = simd.fma(column, simd.load(B, strip + k * pitch, width), tile)
+        tile = simd.fma(column, simd.load(B, strip + k * pitch, simd.lanes(tile)), tile)
     return tile

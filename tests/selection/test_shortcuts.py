@@ -17,7 +17,7 @@ from sklearn.metrics import check_scoring, make_scorer
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from fastclf import linear_model, naive_bayes
+from fastclf import linear_model, naive_bayes, svm
 from fastclf import model_selection as ours
 from fastclf.ensemble import RandomForestClassifier, _base
 from fastclf.linear_model import LogisticRegression, LogisticRegressionCV, _logistic
@@ -25,6 +25,7 @@ from fastclf.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from fastclf.preprocessing import MinMaxScaler, StandardScaler, TargetEncoder
 from fastclf_kernels.neighbors.index import DenseIndex
 from fastclf_kernels.regression import squares
+from fastclf_kernels.svm.row_cache import RowCache
 from tests.samples import blobs
 
 X, y = blobs(90, gap=0.7)
@@ -316,3 +317,13 @@ def test_one_pass_a_fold_serves_every_penalty_and_smoothing(model, grid, calls):
     passes = calls(type(model), "_count") if is_bayes else calls(squares, "scatter_matrix")
     ours.GridSearchCV(model, grid, cv=3, refit=False).fit(abs(TIED), y)
     assert len(passes) == 3
+
+
+def test_kernel_machines_share_their_rows_over_C(calls):
+    X, y = blobs(900, n_classes=2, gap=0.5)
+    assert_same_search(svm.SVC(tol=1e-8), {"C": [3, 0.1, 1]}, X, y, 1e-5, scoring="roc_auc")
+    grid = {"C": [1, 0.1], "epsilon": [0.3, 0.1], "gamma": [0.1, 1]}
+    assert_same_search(svm.SVR(tol=1e-8), grid, X, X[:, 0] * y, 1e-6)
+    caches = calls(RowCache, "__init__")
+    ours.GridSearchCV(svm.SVC(), {"C": [3, 0.1, 1]}, cv=3, refit=False).fit(X, y)
+    assert len(caches) == 3

@@ -71,10 +71,9 @@ def _entries_ns(design: Design) -> float:
 
 def _sparse_gram(design: Design, weights: Array, n_sampled: int, entry_ns: float) -> Array:
     X, size = as_csr(design.X), design.X.shape[1] + 1
-    rows, factors = np.arange(len(weights)), np.ascontiguousarray(weights)
-    if n_sampled < len(weights):
-        rows, counts = sample_rows(weights, n_sampled)
-        factors = weights[rows] * counts
+    rows, counts = _telling_rows(weights, n_sampled)
+    rows = np.arange(len(weights)) if rows is None else rows
+    factors = weights[rows] * counts
 
     def task(start: int, stop: int) -> Array:
         half = np.zeros((size, size))
@@ -110,7 +109,7 @@ def gram(design: Design, weights: Array, n_sampled: int, dtype: DTypeLike = np.f
         block = design.block(rows, np.sqrt(weights[rows] * multiplicities), dtype)
         return block.T @ block
 
-    return _sum_over_rows(part, len(weights), lambda: weights, n_sampled, design.n_terms)
+    return _sum_over_rows(part, weights, n_sampled, design.n_terms)
 
 
 def _coupled(objective: Objective, curvature: Curvature, n_sampled: int) -> Array:
@@ -129,22 +128,30 @@ def _coupled(objective: Objective, curvature: Curvature, n_sampled: int) -> Arra
         matrix.reshape(2 * objective.shape)[:, outputs, :, outputs] = own.transpose(1, 0, 2)
         return matrix
 
-    def importance() -> Array:
-        return np.asarray(curvature.diagonal(ALL) @ np.ones(n_outputs))
+    is_sample = n_sampled < objective.n_rows
+    importance = (
+        curvature.diagonal(ALL) @ np.ones(n_outputs) if is_sample else objective.loss.weights
+    )
+    return _sum_over_rows(part, importance, n_sampled, size)
 
-    return _sum_over_rows(part, objective.n_rows, importance, n_sampled, size)
+
+def _telling_rows(importance: Array, n_sampled: int) -> tuple[Array | None, Array]:
+    """Rows, or None for all, and their multiplicities. Beyond a margin most have no curvature."""
+    count = np.count_nonzero(importance != 0)
+    if n_sampled < count:
+        return sample_rows(importance, n_sampled)
+    rows = None if count == len(importance) else np.flatnonzero(importance)
+    return rows, np.ones(count)
 
 
 def _sum_over_rows(
     part: Callable[[Selection, Array], Array],
-    n_rows: int,
-    importance: Callable[[], Array],
+    importance: Array,
     n_sampled: int,
     size: int,
 ) -> Array:
     """Add up `part(rows, multiplicities)`, a matrix of side `size`, over cached blocks."""
-    is_sample = n_sampled < n_rows
-    rows, counts = sample_rows(importance(), n_sampled) if is_sample else (None, np.ones(n_rows))
+    rows, counts = _telling_rows(importance, n_sampled)
     step = max(_BLOCK_VALUES // size, 2 * size)
 
     def task(start: int, stop: int) -> Array:

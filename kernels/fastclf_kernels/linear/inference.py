@@ -1,5 +1,7 @@
 """The standard errors of an unpenalised logistic fit."""
 
+import functools
+
 import numpy as np
 from scipy.special import xlogy
 
@@ -48,8 +50,8 @@ def logistic_errors(
     # To the caller's terms, each direction is as a column of parameters would be.
     slopes, intercepts = design.from_theta((scales[:, None] * vectors).reshape(n_terms, -1))
     terms = np.column_stack([slopes, intercepts]).reshape(-1, len(values), X.shape[1] + 1)
-    errors = np.sqrt((terms[:, is_known] ** 2 / values[is_known, None]).sum(axis=1))
-    lengths = np.linalg.norm(terms, axis=1)
-    errors[np.linalg.norm(terms[:, ~is_known], axis=1) > _UNINVOLVED * lengths] = np.nan
+    length = functools.partial(np.hypot.reduce, axis=1, initial=0)  # squares could overflow
+    errors = length(terms[:, is_known] / np.sqrt(values[is_known, None]))
+    errors[length(terms[:, ~is_known]) > _UNINVOLVED * length(terms)] = np.nan
     bare = xlogy(loss.priors, loss.priors).sum() if has_intercept else -np.log(loss.n_classes)
     return errors, -point.value * loss.total_weight, bare * loss.total_weight, int(is_known.sum())

@@ -1,5 +1,6 @@
 """Losses as the solvers see them: a stage for each pass, and the curvature that it records."""
 
+from abc import ABC, abstractmethod
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
@@ -25,35 +26,57 @@ class Curvature(Protocol):
         """With several outputs, c such that entry (k, l) of row i is `-c[i, k] * c[i, l]`."""
 
 
-class LogLoss:
-    """The weighted mean of -log(probability of the label). Two classes make one output."""
+class Loss(ABC):
+    """A weighted mean over the rows."""
 
-    def __init__(self, labels: Array, weights: Array | None, n_classes: int) -> None:
-        self.labels, self.n_classes, n_rows = labels, n_classes, len(labels)
-        self.n_outputs = 1 if n_classes == 2 else n_classes
+    n_outputs = 1
+
+    def __init__(self, weights: Array | None, n_rows: int) -> None:
         self.total_weight = float(n_rows if weights is None else weights.sum())
         self._weights = np.zeros(round_up(n_rows, BLOCK_MULTIPLE))
         self.weights = self._weights[:n_rows]
         np.divide(1.0 if weights is None else weights, self.total_weight, out=self.weights)
-        self.priors = class_totals(labels, weights, n_classes) / self.total_weight
-        if n_classes == 2:  # the sign stands for the label
-            self._signed_weights = np.zeros_like(self._weights)
-            np.multiply(self.weights, 2 * labels - 1, out=self._signed_weights[:n_rows])
 
     @property
     def ignores_shifts(self) -> bool:
         """Whether adding one number to every output changes nothing."""
         return self.n_outputs > 1
 
+    def importance(self) -> Array:
+        """How much each row matters to a first estimate."""
+        return self.weights
+
+    @abstractmethod
+    def subset(self, rows: Array, multiplicities: Array) -> Self: ...
+
+    @abstractmethod
+    def best_constant(self, is_free: bool) -> tuple[Array, float]:
+        """The best raw prediction that ignores the features, or else 0; and its loss."""
+
+    @abstractmethod
+    def gradient_stage(self) -> tuple[Stage, Curvature]: ...
+
+
+class LogLoss(Loss):
+    """The weighted mean of -log(probability of the label). Two classes make one output."""
+
+    def __init__(self, labels: Array, weights: Array | None, n_classes: int) -> None:
+        self.labels, self.n_classes, n_rows = labels, n_classes, len(labels)
+        self.n_outputs = 1 if n_classes == 2 else n_classes
+        super().__init__(weights, n_rows)
+        self.priors = class_totals(labels, weights, n_classes) / self.total_weight
+        if n_classes == 2:  # the sign stands for the label
+            self._signed_weights = np.zeros_like(self._weights)
+            np.multiply(self.weights, 2 * labels - 1, out=self._signed_weights[:n_rows])
+
     def subset(self, rows: Array, multiplicities: Array) -> Self:
         return type(self)(self.labels[rows], self.weights[rows] * multiplicities, self.n_classes)
 
     def importance(self) -> Array:
-        """How much each row matters to a first estimate: more, the rarer its class."""
+        """The rarer its class, the more a row matters."""
         return np.asarray(self.weights * (self.priors.clip(_LEAST_PRIOR) ** -0.5)[self.labels])
 
     def best_constant(self, is_free: bool) -> tuple[Array, float]:
-        """The best raw prediction that ignores the features, or else 0; and its loss."""
         if not is_free:
             return np.zeros(self.n_outputs), float(np.log(self.n_classes))
         logs = np.log(self.priors.clip(_LEAST_PRIOR))
@@ -65,7 +88,7 @@ class LogLoss:
         n_rows = len(self.labels)
         if self.n_classes == 2:
             stage = stages.BinaryGradient(self._signed_weights, stored)
-            return stage, _Binary(stored[:n_rows, None])
+            return stage, OneCurvature(stored[:n_rows, None])
         padding = np.where(np.arange(stored.shape[1]) < self.n_classes, 0.0, -np.inf)
         return (
             stages.MultinomialGradient(self.labels, self._weights, padding, stored),
@@ -73,7 +96,7 @@ class LogLoss:
         )
 
 
-class _Binary(NamedTuple):
+class OneCurvature(NamedTuple):
     values: Array
 
     def diagonal(self, rows: Selection) -> Array:

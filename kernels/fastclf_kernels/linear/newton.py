@@ -90,9 +90,13 @@ def _descend(
                 yield Iterate(point.theta, point.value, converged=False)
 
 
-def _choose_step(objective: Objective) -> Step:
+def has_cheap_hessian(objective: Objective) -> bool:
     is_small = objective.shape[0] * objective.shape[1] <= _FEW_PARAMETERS
-    if is_small or hessian_ns(objective) < _PASSES_PER_STEP * objective.passes.ns:
+    return is_small or hessian_ns(objective) < _PASSES_PER_STEP * objective.passes.ns
+
+
+def _choose_step(objective: Objective) -> Step:
+    if has_cheap_hessian(objective):
         return DirectStep(objective)
     return (LbfgsStep if objective.penalty.is_smooth else CoordinateStep)(objective)
 

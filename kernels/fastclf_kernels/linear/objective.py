@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclf_kernels.linear.design import Design
-from fastclf_kernels.linear.losses import Curvature, LogLoss
+from fastclf_kernels.linear.losses import Curvature, Loss
 from fastclf_kernels.linear.passes import Passes
 from fastclf_kernels.linear.penalty import Penalty
 from fastclf_kernels.runtime import Array
@@ -24,7 +24,7 @@ class Point(NamedTuple):
 class Objective:
     """The mean loss plus the penalty."""
 
-    def __init__(self, design: Design, loss: LogLoss, penalty: Penalty) -> None:
+    def __init__(self, design: Design, loss: Loss, penalty: Penalty) -> None:
         self.design, self.loss, self.penalty = design, loss, penalty
         self.passes = Passes(design.X, design.origin, loss.n_outputs)
         self.n_rows: int = design.X.shape[0]

@@ -90,6 +90,19 @@ def strip(_: Any, array: Any) -> Any:
 
 
 @_instruction
+def vector(_: Any, array: Any) -> Any:
+    """How many of this array's values fill a register. It counts as a constant."""
+    lanes = 8 * VECTOR_BYTES // array.dtype.bitwidth
+    return types.IntegerLiteral(lanes)(array), _known(lanes)
+
+
+@_instruction
+def lanes(_: Any, block: Any) -> Any:
+    """The width of a block. It counts as a constant."""
+    return types.IntegerLiteral(block.lanes)(block), _known(block.lanes)
+
+
+@_instruction
 def precision(_: Any, block: Any) -> Any:
     """32 or 64. A branch on it costs nothing."""
     return types.intp(block), _known(block.dtype.bitwidth)
@@ -323,17 +336,6 @@ def unequal_bits(_: Any, array: Any, at: Any, value: Any) -> Any:
         return builder.bitcast(builder.icmp_signed("!=", row, others), ir.IntType(64))
 
     return types.int64(array, types.intp, array.dtype), emit
-
-
-@_instruction
-def fetch_add(_: Any, array: Any, amount: Any) -> Any:
-    """Add to the first value of an int64 array, safely among threads. Returns what it was."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointer = context.make_array(array)(context, builder, args[0]).data
-        return builder.atomic_rmw("add", pointer, args[1], "monotonic")
-
-    return (types.int64(array, types.int64), emit) if array.dtype == types.int64 else None
 
 
 @_instruction

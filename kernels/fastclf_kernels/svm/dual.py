@@ -20,18 +20,17 @@ from fastclf_kernels.svm.steps import DualState, offsets, solve_block
 
 _LARGEST_WHOLE, _LARGEST_SET = 512, 1024
 _LARGEST_POLISHED, _POLISHED_GAP = 100, 1e-11
+_MOST_NEW, _PATIENCE = 192, 150  # rows on each side, in a round; and rounds
 _SET_SHARE = 0.1  # of the gap: how far a working set is solved
-_NOISE_REACH, _MOST_NOISE = (
-    6,
-    0.75,
-)  # in typical errors, between two residuals; and as a share of tol
+_NOISE_REACH = 6  # typical errors, between two residuals
+_MOST_NOISE = 0.75  # of tol
 
 
 class Budget(NamedTuple):
     tol: float
     most_steps: int  # negative for 10 million, or 100 a row if that is more
     most_bytes: float
-    advance: Callable[..., None]  # is told the gap after each round
+    report: Callable[..., None]  # is told the gap after each round
 
 
 class Machine(NamedTuple):
@@ -88,7 +87,7 @@ class Dual:
 
     def _solve_whole(self, state: DualState) -> tuple[int, bool]:
         n_steps, gap = solve_block(self._block, state, self._budget.tol, self._most_steps)
-        self._budget.advance(gap=gap)
+        self._budget.report(gap=gap)
         if gap <= self._budget.tol and len(self._block) <= _LARGEST_POLISHED:  # which costs little
             closer = state.part(np.arange(len(self._block)))
             if solve_block(self._block, closer, _POLISHED_GAP, 4000)[1] < gap:
@@ -97,15 +96,23 @@ class Dual:
 
     def _solve_sets(self, state: DualState) -> tuple[int, bool]:
         n = len(state.coef)
-        n_new = int(np.clip(n // 100, 18, 192))  # on each side
-        # A kept row costs a read in each round, which is little where working it out costs much.
-        n_kept = int(min(2 * n_new * max(self._source.entry_ns, 2), _LARGEST_SET - 2 * n_new))
         kept, n_steps = np.empty(0, np.int64), 0
-        scores, chosen = np.empty((2, n_new)), np.empty((2, n_new), np.int64)
-        for _ in range(1000 + n):
+        for n_rounds in range(1000 + 10 * n):
+            if n_rounds % _PATIENCE == 0:  # a hard problem gets larger sets
+                n_new = int(
+                    min(
+                        np.clip(n // 100, 18, _MOST_NEW) * (n_rounds // _PATIENCE + 1) ** 2,
+                        _MOST_NEW,
+                    )
+                )
+                # A kept row costs a read in each round, which is little if working it out is much.
+                n_kept = int(
+                    min(2 * n_new * max(self._source.entry_ns, 2), _LARGEST_SET - 2 * n_new)
+                )
+                scores, chosen = np.empty((2, n_new)), np.empty((2, n_new), np.int64)
             tol = self._usable_tol(state)
             gap = _choose(state, scores, chosen)
-            self._budget.advance(gap=gap)
+            self._budget.report(gap=gap)
             if not gap > tol or n_steps >= self._most_steps:
                 break
             fresh = np.unique(chosen[chosen >= 0])

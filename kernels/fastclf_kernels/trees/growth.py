@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclf_kernels.randomness import random_bits
-from fastclf_kernels.runtime import Array, inline, int64, kernel, simd, uint64
+from fastclf_kernels.runtime import Array, atomics, inline, int64, kernel, uint64
 from fastclf_kernels.trees.nodes import Nodes, Record, is_listed, is_perfect
 from fastclf_kernels.trees.rows import divide_values
 from fastclf_kernels.trees.space import Space
@@ -74,7 +74,7 @@ def grow(tools: Tools, limits: Limits, nodes: Nodes, rows: Array) -> bool:
         node = nodes.records[at]
         own, subset = rows[node.start : node.stop], _subset(nodes.subsets, at)
         n_left = _divide(tools.features, tools.space, node, own, subset, limits.is_random)
-        node.left = simd.fetch_add(nodes.n_used, 2)
+        node.left = atomics.add(nodes.n_used, 0, 2)
         direction = tools.space.columns[node.feature].direction
         for side in range(2):
             _start_child(nodes.records[node.left + side], node, side, n_left, direction)

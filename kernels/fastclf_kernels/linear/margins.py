@@ -1,0 +1,157 @@
+"""Linear support vector machines, from arrays to coefficients.
+
+Wide problems start with descent on the dual, which is quick on rows such as text. The others, and
+those on which it crawls, go to the Newton method that logistic regression uses.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from fastclf_kernels.layouts import compressed
+from fastclf_kernels.linear.dual_descent import RowDual, descend, squared_lengths
+from fastclf_kernels.linear.margin_loss import Margin, MarginLoss
+from fastclf_kernels.linear.newton import has_cheap_hessian, newton
+from fastclf_kernels.linear.objective import ROUNDING, Objective
+from fastclf_kernels.linear.problem import Settings, compact, objective_of
+from fastclf_kernels.linear.row_duals import JointDual, PullDual
+from fastclf_kernels.linear.solution import Outcome, solve
+from fastclf_kernels.runtime import Array, Matrix
+from fastclf_kernels.scanning import NonFiniteError
+
+_FEW_PASSES = 40  # of the dual, after which Newton's method is likely to be quicker
+_HARDENING, _HARDEST = 0.3, 1e-7
+_LARGEST_POLISHED, _POLISHED = 100, 1e-12
+_JOINT_PASSES = 10  # in one iteration
+
+
+class Hyperplanes(NamedTuple):
+    coef: Array
+    intercept: Array
+    n_iterations: int
+    is_converged: bool
+
+
+class MarginProblems:
+    """Problems on the same rows, with the same settings."""
+
+    def __init__(self, X: Matrix, settings: Settings, report: Callable[[], None]) -> None:
+        self._n_features, self._settings, self._report = X.shape[1], settings, report
+        self._X, self._used = compact(compressed(X), needs_canonical=settings.l1_ratio > 0)
+        self._intercept_gain = float(settings.fit_intercept and settings.intercept_scaling**2)
+
+    @functools.cached_property
+    def _lengths(self) -> Array:
+        lengths = squared_lengths(self._X)
+        if not np.isfinite(lengths).all():
+            raise NonFiniteError("The squares of X overflow: scale it down.")
+        return lengths
+
+    @np.errstate(all="ignore")  # trial steps may overflow, and are rejected by their values
+    def fit(self, targets: Array, sides: Array, weights: Array, margin: Margin) -> Hyperplanes:
+        loss = MarginLoss(targets, sides, weights, margin)
+        objective = objective_of(self._X, loss, self._settings)
+        unit = _unit(targets, loss.weights) if not sides.any() else 1.0
+        theta, pulls, n_passes = None, np.zeros(len(targets)), 0
+        if objective.penalty.is_smooth and not (margin.softness and has_cheap_hessian(objective)):
+            dual = self._dual(loss, weights, pulls)
+            most = _FEW_PASSES if margin.softness or has_cheap_hessian(objective) else np.inf
+            n_passes, is_converged = self._descend(
+                dual, unit, not sides.any(), min(most, self._settings.max_iter / 2)
+            )
+            slopes, intercept = dual.theta[None, :-1], dual.theta[-1:]
+            if is_converged:
+                return self._fitted(slopes, intercept, n_passes, True)
+            theta = objective.design.to_theta(slopes, intercept)
+        budget = self._settings.max_iter - n_passes
+        if margin.softness:
+            theta, count, is_converged = self._newton(objective, theta, budget)
+        else:
+            theta, count, is_converged = self._soften(objective, loss, theta, pulls, unit, budget)
+        return self._fitted(*objective.design.from_theta(theta), n_passes + count, is_converged)
+
+    def fit_jointly(self, labels: Array, n_classes: int, weights: Array) -> Hyperplanes:
+        terms, pulls = (
+            np.zeros((n_classes, self._X.shape[1] + 1)),
+            np.zeros((len(labels), n_classes)),
+        )
+        costs, gain = self._settings.C * weights, self._intercept_gain
+        dual = JointDual(labels, costs, self._lengths, gain, pulls, terms, np.empty(n_classes))
+        n_passes, is_converged = self._descend(
+            dual, 1.0, False, _JOINT_PASSES * self._settings.max_iter
+        )
+        return self._fitted(
+            terms[:, :-1], terms[:, -1], -(-n_passes // _JOINT_PASSES), is_converged
+        )
+
+    def _fitted(
+        self, slopes: Array, intercept: Array, count: int, is_converged: bool
+    ) -> Hyperplanes:
+        coef = np.zeros((len(slopes), self._n_features))
+        coef[:, self._used] = slopes
+        return Hyperplanes(
+            coef, intercept.copy(), min(max(count, 1), self._settings.max_iter), is_converged
+        )
+
+    def _dual(self, loss: MarginLoss, weights: Array, pulls: Array) -> PullDual:
+        costs, scaling = self._settings.C * weights, self._settings.intercept_scaling
+        # Small beside a row, but enough for the rows to outweigh the anchor.
+        gain = float(
+            min(self._intercept_gain, max(0.05, self._lengths.mean() / 20, 100 / costs.sum()))
+        )
+        rows, theta = (
+            (loss.targets, loss.sides, costs, self._lengths),
+            np.zeros(self._X.shape[1] + 1),
+        )
+        return PullDual(loss.margin, *rows, gain, pulls, theta, scaling, np.zeros(1))
+
+    def _descend(self, dual: RowDual, unit: float, by_mean: bool, most: float) -> tuple[int, bool]:
+        tol = self._settings.tol * unit / 2  # liblinear bounds the range of the signed violations
+        n_passes, is_converged = descend(self._X, dual, tol, by_mean, most, self._report)
+        if is_converged and len(dual.costs) <= _LARGEST_POLISHED:  # which costs little
+            descend(self._X, dual, _POLISHED * unit, by_mean, 5 * n_passes + 10, self._report)
+        return int(n_passes), is_converged
+
+    def _newton(
+        self, objective: Objective, start: Array | None, most: int
+    ) -> tuple[Array, int, bool]:
+        found = solve(newton(objective, start, self._settings.tol), most, lambda _: self._report())
+        return found.theta, len(found.values), found.outcome is Outcome.CONVERGED
+
+    def _soften(
+        self,
+        objective: Objective,
+        loss: MarginLoss,
+        theta: Array | None,
+        pulls: Array,
+        unit: float,
+        most: int,
+    ) -> tuple[Array, int, bool]:
+        """A loss with a corner, as a series of smooth ones: the method of multipliers.
+
+        Each is charged for moving the pulls from where the last one left them. It ends when the gap
+        between the primal and the dual is `tol`² of the objective.
+        """
+        softness, total, (low, high) = unit, 0, loss.margin.limits(loss.sides)
+        while True:
+            margin = loss.margin._replace(softness=softness)
+            soft = MarginLoss(loss.targets + softness * pulls, loss.sides, loss.weights, margin)
+            smooth = Objective(objective.design, soft, objective.penalty)
+            theta, count, is_solved = self._newton(smooth, theta, most - total)
+            raw, total = objective.passes.products(theta)[:, 0], total + max(count, 1)
+            pulls, errors = soft.pulls(raw), loss.targets - raw
+            excess = margin.excess(errors)
+            losses = np.maximum(low * excess, high * excess)
+            gap = loss.weights @ (losses - pulls * errors + margin.epsilon * abs(pulls))
+            value = loss.weights @ losses + objective.penalty.value(theta)
+            is_converged = is_solved and gap <= max(self._settings.tol**2, 100 * ROUNDING) * value
+            if is_converged or total >= most:
+                return theta, total, bool(is_converged)
+            softness = max(softness * _HARDENING, _HARDEST * unit)
+
+
+def _unit(targets: Array, weights: Array) -> float:
+    """The typical size of an error."""
+    return float(weights @ abs(targets - weights @ targets) or abs(targets).max() or 1)
