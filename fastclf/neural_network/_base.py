@@ -25,7 +25,7 @@ from fastclf.neural_network._solvers import train_in_batches, train_whole
 from fastclf_kernels.neural import network
 from fastclf_kernels.neural.prediction import raw_outputs
 from fastclf_kernels.neural.training import Architecture, Examples
-from fastclf_kernels.runtime import Array, Matrix
+from fastclf_kernels.runtime import Array
 
 _HIDDEN = {
     "identity": network.IDENTITY,
@@ -150,7 +150,10 @@ class LayeredModel(Estimator):
     def _hold_out(
         self, examples: Examples, units: list[int], generator: np.random.RandomState
     ) -> tuple[Examples, Any]:
-        """The rows to train on, and for early stopping a function that scores weights."""
+        """The rows to train on, and for early stopping a function that scores weights.
+
+        The score is NaN where the outputs overflow.
+        """
         if not self.early_stopping:
             self.best_loss_ = math.inf if self.best_loss_ is None else self.best_loss_
             return examples, None
@@ -164,18 +167,19 @@ class LayeredModel(Estimator):
         if len(held) < 2:
             raise ValueError("Early stopping holds out too few rows: raise validation_fraction.")
         X, targets, weights = X[held], targets[held], weights[held]
-        return examples._replace(rows=rows), lambda flat: self._held_out_score(
-            targets, self._raw(X, *_layers(flat, units)), weights
-        )
+
+        def validate(flat: Array) -> float:
+            raw = raw_outputs(X, *_layers(flat, units), _HIDDEN[self._activation])
+            is_finite = np.isfinite(raw).all()
+            return self._held_out_score(targets, raw, weights) if is_finite else math.nan
+
+        return examples._replace(rows=rows), validate
 
     def _outputs(self, X: ArrayLike) -> Array:
         """From before the last activation."""
         rows = prediction_features(self, X)
         with self._threads():
-            return self._raw(rows, self.coefs_, self.intercepts_)
-
-    def _raw(self, X: Matrix, coefs: list[Array], intercepts: list[Array]) -> Array:
-        raw = raw_outputs(X, coefs, intercepts, _HIDDEN[self._activation])
+            raw = raw_outputs(rows, self.coefs_, self.intercepts_, _HIDDEN[self._activation])
         if not np.isfinite(raw).all():
             raise ValueError(
                 "The outputs are non-finite: X or coefs_ holds values that are too large."

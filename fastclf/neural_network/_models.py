@@ -234,7 +234,11 @@ class MLPRegressor(Regressor, LayeredModel):
         return np.exp(raw) if self.out_activation_ == "exp" else raw
 
     def _held_out_score(self, targets: Array, raw: Array, weights: Array) -> float:
-        return float(fastclf.metrics.r2_score(targets, self._means(raw), sample_weight=weights))
+        with np.errstate(over="ignore"):
+            means = self._means(raw)
+        if not np.isfinite(means).all():
+            return np.nan
+        return float(fastclf.metrics.r2_score(targets, means, sample_weight=weights))
 
     def predict(self, X: ArrayLike) -> Array:
         """The network's outputs: a vector, if there is one."""

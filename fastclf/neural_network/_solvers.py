@@ -69,6 +69,14 @@ def train_in_batches(
     """Adam or SGD. `validate` scores weights on the rows that early stopping holds out."""
     trainer = _resumed(model, architecture, examples, flat, is_partial)
     net, clock, best, has_stopped = trainer.net, trainer.clock, flat, False
+    start, is_new = flat, not model.loss_curve_
+    if not (is_new or is_partial):  # a record on other rows is no measure of progress on these
+        model._n_stalled = 0
+        if validate is None:
+            model.best_loss_ = math.inf
+        else:
+            model.best_validation_score_ = validate(start)
+            _refuse_overflow(model, model.best_validation_score_)
     schedule = model.learning_rate if model.solver == "sgd" else "constant"
     model.loss_curve_, model.n_iter_, n_epochs = (
         list(model.loss_curve_),
@@ -88,6 +96,7 @@ def train_in_batches(
                 gain, model.best_loss_ = model.best_loss_ - loss, min(model.best_loss_, loss)
             else:
                 score = validate(current := net.read(net.weights))
+                _refuse_overflow(model, score)
                 model.validation_scores_, gain = (
                     [*model.validation_scores_, score],
                     score - model.best_validation_score_,
@@ -107,17 +116,11 @@ def train_in_batches(
     moments = [net.read(moment) for moment in trainer.moments if len(moment)]
     model._optimiser = model.solver, float(clock["base_rate"]), int(clock["n_steps"]), moments
     flat = net.read(net.weights) if validate is None else best
-    _refuse_overflow(model, loss, flat)
-    if (
-        not is_partial
-        and not model.warm_start
-        and validate is None
-        and loss > _RUNAWAY * clock["first_loss"]
-    ):
-        _warn(
-            model,
-            f"diverged: its loss rose from {clock['first_loss']:.3g} to {loss:.3g}. {_ADVICE}",
-        )
+    _refuse_overflow(model, loss, flat, *moments)
+    # The first batch gives a hint at no cost, but it may have been an easy one.
+    is_suspect = is_new and not is_partial and loss > _RUNAWAY * clock["first_loss"]
+    if is_suspect and loss > _RUNAWAY * (first_loss := _loss_at(trainer, start)):
+        _warn(model, f"diverged: its loss rose from {first_loss:.3g} to {loss:.3g}. {_ADVICE}")
     elif not (is_partial or has_stopped):
         _warn(model, f"was still improving after max_iter={model.max_iter} epochs.")
     return flat
@@ -152,8 +155,15 @@ def _resumed(
     return trainer
 
 
-def _refuse_overflow(model: Any, loss: float, flat: Array | None = None) -> None:
-    if not math.isfinite(loss) or (flat is not None and not np.isfinite(flat).all()):
+def _loss_at(trainer: Trainer, flat: Array) -> float:
+    """From an epoch that takes no steps. The trainer's state is lost."""
+    trainer.net.set_weights(flat)
+    trainer.clock["base_rate"] = trainer.moments[0][:] = 0
+    return trainer.run_epoch()
+
+
+def _refuse_overflow(model: Any, loss: float, *arrays: Array) -> None:
+    if not math.isfinite(loss) or not all(np.isfinite(array).all() for array in arrays):
         raise ValueError(
             f"{type(model).__name__} diverged, to a non-finite loss or weights. {_ADVICE}"
         )

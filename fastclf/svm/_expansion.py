@@ -50,6 +50,8 @@ class SupportExpansion(Estimator):
         if self.kernel != "linear":
             raise AttributeError("coef_ is only available with kernel='linear'.")
         require_fitted(self)
+        if self._kernel != "linear":
+            raise AttributeError("There is no coef_, as the last fit had another kernel.")
         weights = self._coef.view()
         weights.flags.writeable = False
         return sparse_output(weights) if sp.issparse(self.dual_coef_) else weights

@@ -146,3 +146,37 @@ def test_divergence_is_named():
     assert not hasattr(model, "coefs_")
     with pytest.warns(ConvergenceWarning, match="diverged"):
         model.set_params(max_iter=2).fit(X, y)
+
+
+@pytest.mark.parametrize(("loss", "rate"), [("poisson", 3), ("squared_error", 30)])
+def test_overflow_under_early_stopping_is_named(loss, rate):
+    model = MLPRegressor(loss, solver="sgd", learning_rate_init=rate, early_stopping=True)
+    with pytest.raises(ValueError, match="diverged"):
+        model.set_params(random_state=0).fit(X[:150], TARGETS["number"][:150])
+
+
+@pytest.mark.parametrize("option", ["early_stopping", "warm_start"])
+def test_a_rising_loss_warns_under_any_option(option):
+    model = MLPRegressor(learning_rate_init=1e3, max_iter=3, random_state=0, **{option: True})
+    with pytest.warns(ConvergenceWarning, match="diverged"):
+        model.fit(X, y)
+
+
+def test_an_easy_first_batch_is_no_divergence(recwarn, rng):
+    for seed in range(10):
+        model = MLPRegressor(hidden_layer_sizes=3, batch_size=1, max_iter=2, random_state=seed)
+        model.fit(X, rng.normal(size=len(X)))
+    assert not any("diverged" in str(warning.message) for warning in recwarn)
+
+
+def test_gradients_that_overflow_adam_are_refused():
+    with pytest.raises(ValueError, match="Scale the columns"):
+        MLPRegressor(random_state=0).fit((X + 1e12).astype(np.float32), y)
+
+
+@pytest.mark.parametrize("early_stopping", [False, True])
+def test_a_warm_start_learns_harder_targets(early_stopping, rng):
+    model = MLPRegressor(learning_rate_init=0.01, batch_size=20, warm_start=True, random_state=0)
+    model.set_params(early_stopping=early_stopping).fit(X, X[:, 0])
+    harder = 0.3 * rng.normal(size=len(X)) - X[:, 0]
+    assert model.fit(X, harder).score(X, harder) > 0.7

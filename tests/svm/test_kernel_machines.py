@@ -162,3 +162,26 @@ def test_attributes_that_no_longer_fit_are_refused():
     model.n_support_ = model.n_support_ + 1000
     with pytest.raises(ValueError, match="no longer fit"):
         model.predict(X)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+def test_a_machine_without_support_vectors_predicts_its_intercept(form):
+    model = SVR(epsilon=9).fit(form(X), y)
+    assert not len(model.support_)
+    assert_array_equal(model.predict(form(X)), 1)
+
+
+def test_sparse_columns_far_from_zero_keep_their_linear_weights():
+    far = X + 1e12
+    expected = SVC(kernel="linear").fit(far, y).coef_
+    assert_allclose(SVC(kernel="linear").fit(sp.csr_array(far), y).coef_.toarray(), expected)
+
+
+def test_a_fit_that_is_lost_to_rounding_warns():
+    with pytest.warns(ConvergenceWarning):
+        SVC(C=np.inf).fit(np.vstack([X, X[:3]]), np.append(y == 0, y[:3] != 0))
+
+
+def test_coef_is_never_that_of_an_earlier_fit():
+    model = SVC(kernel="linear").fit(X, y).set_params(kernel="rbf").fit(X, y)
+    assert not hasattr(model.set_params(kernel="linear"), "coef_")

@@ -89,3 +89,11 @@ def test_what_cannot_be_done_says_so():
         LinearSVC("l1", "hinge").fit(X, y)
     with pytest.raises(ValueError, match="one class"):
         LinearSVC().fit(X, y, y == 0)
+
+
+@pytest.mark.parametrize("outlier", [1e7, 1e10])
+def test_the_size_of_an_outlier_does_not_move_a_regression(outlier, rng):
+    X = rng.normal(size=(700, 4))
+    y = X @ [1, 2, 0, 0] + 0.3 * rng.normal(size=700)
+    near, far = (LinearSVR().fit(X, np.append(size, y[1:])).coef_ for size in (100, outlier))
+    assert_allclose(far, near, atol=5e-3)

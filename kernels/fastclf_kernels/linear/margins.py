@@ -25,6 +25,7 @@ _FEW_PASSES = 40  # of the dual, after which Newton's method is likely to be qui
 _HARDENING, _HARDEST = 0.3, 1e-7
 _LARGEST_POLISHED, _POLISHED = 100, 1e-12
 _JOINT_PASSES = 10  # in one iteration
+_WIDEST_SPREAD = 10  # median deviations, beyond which the mean one is due to outliers
 
 
 class Hyperplanes(NamedTuple):
@@ -53,7 +54,7 @@ class MarginProblems:
     def fit(self, targets: Array, sides: Array, weights: Array, margin: Margin) -> Hyperplanes:
         loss = MarginLoss(targets, sides, weights, margin)
         objective = objective_of(self._X, loss, self._settings)
-        unit = _unit(targets, loss.weights) if not sides.any() else 1.0
+        unit = 1.0 if sides.any() else min(_spreads(targets, loss.weights))
         theta, pulls, n_passes = None, np.zeros(len(targets)), 0
         if objective.penalty.is_smooth and not (margin.softness and has_cheap_hessian(objective)):
             dual = self._dual(loss, weights, pulls)
@@ -67,7 +68,7 @@ class MarginProblems:
             theta = objective.design.to_theta(slopes, intercept)
         budget = self._settings.max_iter - n_passes
         if margin.softness:
-            theta, count, is_converged = self._newton(objective, theta, budget)
+            theta, count, is_converged = self._newton(objective, theta, self._settings.tol, budget)
         else:
             theta, count, is_converged = self._soften(objective, loss, theta, pulls, unit, budget)
         return self._fitted(*objective.design.from_theta(theta), n_passes + count, is_converged)
@@ -115,9 +116,9 @@ class MarginProblems:
         return int(n_passes), is_converged
 
     def _newton(
-        self, objective: Objective, start: Array | None, most: int
+        self, objective: Objective, start: Array | None, tol: float, most: int
     ) -> tuple[Array, int, bool]:
-        found = solve(newton(objective, start, self._settings.tol), most, lambda _: self._report())
+        found = solve(newton(objective, start, tol), most, lambda _: self._report())
         return found.theta, len(found.values), found.outcome is Outcome.CONVERGED
 
     def _soften(
@@ -132,26 +133,31 @@ class MarginProblems:
         """A loss with a corner, as a series of smooth ones: the method of multipliers.
 
         Each is charged for moving the pulls from where the last one left them. It ends when the gap
-        between the primal and the dual is `tol`² of the objective.
+        between the primal and the dual is `tol`² of the objective, less what outliers add to that.
         """
         softness, total, (low, high) = unit, 0, loss.margin.limits(loss.sides)
+        spread = 1.0 if loss.sides.any() else _spreads(loss.targets, loss.weights)[0]
+        tol = self._settings.tol * (unit / spread) ** 0.5
         while True:
             margin = loss.margin._replace(softness=softness)
             soft = MarginLoss(loss.targets + softness * pulls, loss.sides, loss.weights, margin)
             smooth = Objective(objective.design, soft, objective.penalty)
-            theta, count, is_solved = self._newton(smooth, theta, most - total)
+            theta, count, is_solved = self._newton(smooth, theta, tol, most - total)
             raw, total = objective.passes.products(theta)[:, 0], total + max(count, 1)
             pulls, errors = soft.pulls(raw), loss.targets - raw
             excess = margin.excess(errors)
             losses = np.maximum(low * excess, high * excess)
             gap = loss.weights @ (losses - pulls * errors + margin.epsilon * abs(pulls))
             value = loss.weights @ losses + objective.penalty.value(theta)
-            is_converged = is_solved and gap <= max(self._settings.tol**2, 100 * ROUNDING) * value
+            is_converged = is_solved and gap <= max(tol**2, 100 * ROUNDING) * value
             if is_converged or total >= most:
                 return theta, total, bool(is_converged)
             softness = max(softness * _HARDENING, _HARDEST * unit)
 
 
-def _unit(targets: Array, weights: Array) -> float:
-    """The typical size of an error."""
-    return float(weights @ abs(targets - weights @ targets) or abs(targets).max() or 1)
+def _spreads(targets: Array, weights: Array) -> tuple[float, float]:
+    """The mean size of an error, and a limit on the typical size that outliers cannot raise."""
+    mean = float(weights @ abs(targets - weights @ targets) or abs(targets).max() or 1)
+    present = targets[weights > 0]
+    gaps = abs(present - np.median(present))
+    return mean, _WIDEST_SPREAD * float(np.median(gaps[gaps > 0])) if gaps.any() else mean

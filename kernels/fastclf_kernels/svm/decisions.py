@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fastclf_kernels.layouts import shifted
 from fastclf_kernels.runtime import Array, Matrix, kernel, map_spans, round_up
 from fastclf_kernels.svm.points import PADDING, Fill, Source
 from fastclf_kernels.tile import HEIGHT
@@ -14,6 +15,8 @@ def decision_values(
 ) -> Array:
     """By row and machine. `fill` gives entries with an `Assembly`'s support vectors."""
     values, starts = np.tile(intercepts, (n_rows, 1)), np.append(0, counts.cumsum())
+    if not coef.size:
+        return values
     pitch = round_up(coef.shape[1] + 1, PADDING)
     step = round_up(max(_BLOCK_VALUES // pitch, _LEAST_BLOCK), HEIGHT)
 
@@ -30,7 +33,8 @@ def decision_values(
 
 def linear_weights(vectors: Matrix, origin: Array, coef: Array, counts: Array) -> Array:
     """Each machine's weights on the features, for a linear kernel."""
-    moved, ends = vectors - origin if isinstance(vectors, np.ndarray) else vectors, counts.cumsum()
+    moved = vectors - origin if isinstance(vectors, np.ndarray) else shifted(vectors, origin)
+    ends = counts.cumsum()
     sums = [coef[:, a:b] @ moved[a:b] for a, b in zip(ends - counts, ends, strict=True)]
     pairs = zip(*np.triu_indices(len(counts), 1), strict=True)
     return np.array([sums[i][j - 1] + sums[j][i] for i, j in pairs]) if len(sums) > 1 else sums[0]

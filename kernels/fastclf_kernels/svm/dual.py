@@ -24,6 +24,7 @@ _MOST_NEW, _PATIENCE = 192, 150  # rows on each side, in a round; and rounds
 _SET_SHARE = 0.1  # of the gap: how far a working set is solved
 _NOISE_REACH = 6  # typical errors, between two residuals
 _MOST_NOISE = 0.75  # of tol
+_HARMLESS_ROUNDING = 1e-3  # of the largest target
 
 
 class Budget(NamedTuple):
@@ -49,8 +50,10 @@ class Dual:
             budget.most_steps if budget.most_steps >= 0 else max(10**7, 100 * len(rows))
         )
         self._noise: Array | None = None
+        self._diagonal = np.zeros(len(rows))  # of the rows that have been in a working set
         if len(rows) <= _LARGEST_WHOLE:
             self._block = entries(source, rows)
+            self._diagonal[:] = self._block.diagonal()
             return
         if isinstance(source, Points) and source.allows_single:
             self._noise = source.noise(rows)
@@ -68,7 +71,13 @@ class Dual:
         n_steps, is_converged = self._solve_whole(state) if is_whole else self._solve_sets(state)
         if not np.isfinite(state.residuals).all():
             raise NonFiniteError("The kernel's values overflow: scale X down, or lower gamma.")
-        return Machine(state, _intercept(state), n_steps, is_converged)
+        return Machine(state, _intercept(state), n_steps, is_converged and self._is_sound(state))
+
+    def _is_sound(self, state: DualState) -> bool:
+        """Whether the residuals outweigh the rounding of the terms that cancel in them."""
+        lengths = np.sqrt(abs(self._diagonal)) * (state.coef != 0)
+        rounding = 2.0**-53 * lengths.max() * np.linalg.norm(state.coef * lengths)
+        return bool(rounding <= max(self._budget.tol, _HARMLESS_ROUNDING * abs(self.targets).max()))
 
     def _start_from(self, old: DualState, new: DualState) -> None:
         """The best multiple of the old coefficients that the new bounds allow."""
@@ -118,9 +127,10 @@ class Dual:
             fresh = np.unique(chosen[chosen >= 0])
             members = np.concatenate([fresh, kept[~np.isin(kept, fresh, kind="table")][:n_kept]])
             part, goal = state.part(members), max(_SET_SHARE * gap, tol / 2)
-            count, _ = solve_block(
-                self._cache.block(members), part, goal, min(self._most_steps - n_steps, 10**5)
-            )
+            block = self._cache.block(members)
+            self._diagonal[members] = block.diagonal()
+            count, _ = solve_block(block, part, goal, min(self._most_steps - n_steps, 10**5))
+            del block  # before the next one is made
             changes = part.coef - state.coef[members]
             if not changes.any():
                 break
