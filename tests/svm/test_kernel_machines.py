@@ -185,3 +185,12 @@ def test_a_fit_that_is_lost_to_rounding_warns():
 def test_coef_is_never_that_of_an_earlier_fit():
     model = SVC(kernel="linear").fit(X, y).set_params(kernel="rbf").fit(X, y)
     assert not hasattr(model.set_params(kernel="linear"), "coef_")
+
+
+def test_a_full_column_among_sparse_ones_is_centred(rng):
+    near = sp.random_array((234, 600), density=0.01, rng=rng).toarray()
+    near[:, 0] = rng.integers(1, 9, len(near))
+    far, labels = near + 1e9 * np.eye(600)[0], near[:, 0] + rng.normal(size=len(near)) > 4
+    expected = SVC(kernel="linear").fit(near, labels).coef_
+    found = SVC(kernel="linear").fit(sp.csr_array(far), labels).coef_
+    assert_allclose(found.toarray(), expected, atol=5e-3)

@@ -37,7 +37,7 @@ class Geometry(NamedTuple):
 def geometry_of(X: Matrix, function: KernelFunction) -> Geometry:
     """Columns are centred, unless they are mostly zeros, which are worth keeping."""
     sample, origin = X[:: X.shape[0] // _SAMPLE_ROWS + 1].astype(np.float64), np.zeros(X.shape[1])
-    shares = np.ravel((sample != 0).mean(axis=0))
+    shares = np.ravel((sample != 0).sum(axis=0)) / sample.shape[0]  # a sparse mean is inexact
     if function.kind in (LINEAR, RBF):
         is_centred = (shares == 1) | (shares.mean() > 0.25)
         origin[is_centred] = np.median(dense(sample[:, is_centred]), axis=0)
