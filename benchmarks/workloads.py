@@ -118,6 +118,19 @@ def _plain(
     return Workload(title, load, ours, theirs, {name: contender(p) for name, p in peers.items()})
 
 
+def _boosting(title: str, load: Callable[[], Split], kind: str, **params: Any) -> Workload:
+    """Every side grows 31 leaves, best first, from 255 bins, in each of as many rounds."""
+    rounds = {"n_estimators": params.get("max_iter", 100), "learning_rate": 0.1}
+    leaves = {"max_leaves": 31, "max_depth": 0, "grow_policy": "lossguide", "max_bin": 255}
+    peers = {
+        "LightGBM": model(f"lightgbm.LGBM{kind}", verbose=-1, **rounds),
+        "XGBoost": model(f"xgboost.XGB{kind}", **rounds, **leaves),
+    }
+    return _plain(
+        title, load, f"ensemble.HistGradientBoosting{kind}", peers, early_stopping=False, **params
+    )
+
+
 def _generated(
     make: Callable[..., datasets.Data], *shape: int, n_train: int = 50_000, n_test: int = 10_000
 ) -> Callable[[], Split]:
@@ -271,6 +284,29 @@ WORKLOADS = {
     "extra_trees": _forest(
         "Extra trees, flights 100k / 30k", _FLIGHTS_100K, "ExtraTreesClassifier"
     ),
+    "boosting": _boosting(
+        "Boosting, flights 260k / 60k", _rows(datasets.flights, 260_000, 60_000), "Classifier"
+    ),
+    "boosting_classes": _boosting(
+        "Boosting, 5 classes, synthetic 50k x 20 / 10k",
+        _generated(datasets.synthetic_classes, 20, 5),
+        "Classifier",
+    ),
+    "boosting_wide": _boosting(
+        "Boosting, Fashion-MNIST 10k / 2k, 5 rounds",
+        _rows(datasets.fashion_mnist, 10_000, 2000),
+        "Classifier",
+        max_iter=5,
+    ),
+    "boosting_diamonds": _boosting("Boosted regression, diamonds 44k / 9k", _DIAMONDS, "Regressor"),
+    "boosting_regression": _boosting(
+        "Boosted regression, synthetic 500k x 30 / 50k",
+        _generated(datasets.synthetic_numbers, 30, n_train=500_000, n_test=50_000),
+        "Regressor",
+    ),
+    "adaboost": _plain(
+        "AdaBoost, flights 100k / 30k", _FLIGHTS_100K, "ensemble.AdaBoostClassifier", {}
+    ),
     "least_squares": _plain(
         "Least squares, synthetic 1M x 50 / 100k",
         _generated(datasets.synthetic_numbers, 50, n_train=1_000_000, n_test=100_000),
@@ -380,6 +416,8 @@ STARTUP_MODELS = {
     "stump": ("tree", "DecisionStumpClassifier()", "DecisionTreeClassifier(max_depth=1)"),
     "tree": ("tree", *2 * ["DecisionTreeClassifier()"]),
     "forest": ("ensemble", *2 * ["RandomForestClassifier()"]),
+    "boosting": ("ensemble", *2 * ["HistGradientBoostingClassifier()"]),
+    "adaboost": ("ensemble", *2 * ["AdaBoostClassifier()"]),
     "logistic": ("linear_model", *2 * ["LogisticRegression(max_iter=1000)"]),
     "least_squares": ("linear_model", *2 * ["LinearRegression()"]),
     "lasso": ("linear_model", *2 * ["Lasso(0.1)"]),

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from fastclf._boundary.features import (
+    Finite,
     prediction_features,
     refuse_non_finite,
     require_fitted,
@@ -28,24 +29,28 @@ MAX_CATEGORIES = 255  # with missing values, they must fit in a byte
 _CATEGORY_TYPES = "CategoricalDtype", "Categorical", "Enum"  # pandas's, and polars's two
 
 
-def training_table(estimator: Any, X: Any) -> tuple[Matrix, Categories]:
+def training_table(
+    estimator: Any, X: Any, finite: Finite = "allow-nan"
+) -> tuple[Matrix, Categories]:
     """Like `training_features`, with NaN allowed, by the estimator's `categorical_features`."""
     chosen = categorical_columns(X, estimator.categorical_features)
     if not chosen:
-        return training_features(estimator, X, finite="allow-nan"), {}
+        return training_features(estimator, X, finite=finite), {}
     X = _table(estimator, X, reset=True)
     found = {j: _distinct(X, j) for j in chosen}
     categories = {j: _sorted_categories(X, j, values) for j, (values, _) in found.items()}
-    return _encoded(X, found, categories), categories
+    return _encoded(X, found, categories, finite), categories
 
 
-def prediction_table(estimator: Any, X: Any, categories: Categories) -> Matrix:
+def prediction_table(
+    estimator: Any, X: Any, categories: Categories, finite: Finite = "allow-nan"
+) -> Matrix:
     """Like `prediction_features`. A category that is not listed becomes NaN."""
     if not categories:
-        return prediction_features(estimator, X, finite="allow-nan")
+        return prediction_features(estimator, X, finite=finite)
     require_fitted(estimator)
     X = _table(estimator, X, reset=False)
-    return _encoded(X, {j: _distinct(X, j) for j in categories}, categories)
+    return _encoded(X, {j: _distinct(X, j) for j in categories}, categories, finite)
 
 
 def categorical_columns(X: Any, choice: Any) -> list[int]:
@@ -187,12 +192,14 @@ def _is_rounding(one: float, other: float) -> bool:
     return one % 1 != 0 and (float(np.float32(one)) == other or float(np.float32(other)) == one)
 
 
-def _encoded(X: Any, found: dict[int, tuple[list[Any], Array]], categories: Categories) -> Array:
+def _encoded(
+    X: Any, found: dict[int, tuple[list[Any], Array]], categories: Categories, finite: Finite
+) -> Array:
     matrix = np.empty(X.shape)
     if numeric := [j for j in range(X.shape[1]) if j not in categories]:
         others = getattr(X, "iloc", X)[:, numeric]
         matrix[:, numeric] = training_features(BaseEstimator(), others, finite=False)
     for j, (values, places) in found.items():
         matrix[:, j] = _numbers(X, j, values, categories[j])[places]
-    refuse_non_finite(matrix, "X", "allow-nan")
+    refuse_non_finite(matrix, "X", finite)
     return matrix

@@ -1,5 +1,7 @@
-"""Models that average many trees."""
+"""Models of many trees: forests, which average them, and boosting, which adds them up."""
 
+from fastclf.ensemble._adaboost import AdaBoostClassifier
+from fastclf.ensemble._boosted import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from fastclf.ensemble._forests import (
     ExtraTreesClassifier,
     ExtraTreesRegressor,
@@ -8,8 +10,11 @@ from fastclf.ensemble._forests import (
 )
 
 __all__ = [
+    "AdaBoostClassifier",
     "ExtraTreesClassifier",
     "ExtraTreesRegressor",
+    "HistGradientBoostingClassifier",
+    "HistGradientBoostingRegressor",
     "RandomForestClassifier",
     "RandomForestRegressor",
 ]

@@ -14,7 +14,6 @@ from sklearn.utils import check_random_state
 
 import fastclf
 from fastclf._base import Shortcut
-from fastclf._boundary.categories import training_table
 from fastclf._boundary.features import require_fitted
 from fastclf._boundary.parameters import (
     BOOLEAN,
@@ -72,17 +71,11 @@ class Forest(TreeModel):
         return self
 
     def _warm_problem(self, X: Any, y: Any, sample_weight: Any) -> tuple[Problem, Array | None]:
-        """The data as the trees so far would read it, which must make sense to them."""
+        """The data must make sense to the trees so far."""
         n_trees, before = self._trees().n_trees, self._target_kinds()
         if self.n_estimators < n_trees:
             raise ValueError(f"A warm start keeps all {n_trees} trees, but n_estimators is fewer.")
-        rows, known = self._rows(X), self.categories_
-        found = training_table(copy.copy(self), X)[1]
-        if found.keys() != known.keys() or any(set(found[j]) - set(known[j]) for j in found):
-            raise ValueError(
-                "A warm start cannot take new categories, or other categorical columns."
-            )
-        problem, weights = self._with_targets(rows, y, sample_weight)
+        problem, weights = self._with_targets(self._known_rows(X), y, sample_weight)
         if before != self._target_kinds():
             raise ValueError("A warm start needs the same outputs and classes in y as before.")
         if getattr(self, "class_weight", None) in ("balanced", "balanced_subsample"):

@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
+from sklearn.utils.validation import validate_data
 
 from fastclf._base import Shortcut
 from fastclf._boundary import training_features
@@ -65,7 +66,7 @@ class KernelMachine(SupportExpansion):
         models = sorted(models, key=lambda model: model.C) if models[1:] else models
         first, *others = models
         with first._fitting(), serial_blas():
-            rows = first._read(X, training_features)
+            rows = first._read(X)
             found = first._solve(models, rows, y, sample_weight)
             learned = first._learned()
             first._store(rows, found[0])
@@ -79,11 +80,11 @@ class KernelMachine(SupportExpansion):
                 warnings.warn(message, ConvergenceWarning, stacklevel=3)
             yield model
 
-    def _read(self, X: Any, check: Any) -> Any:
+    def _read(self, X: Any) -> Any:
         """A callable kernel is given whatever the user gave."""
         if callable(self.kernel):
-            return X
-        X = check(self, X)
+            return validate_data(self, X, skip_check_array=True)
+        X = training_features(self, X)
         if self.kernel == "precomputed" and sp.issparse(X):
             raise TypeError("A precomputed kernel must be dense, but X is sparse.")
         return X
@@ -95,8 +96,6 @@ class KernelMachine(SupportExpansion):
         self.shape_fit_: Any = X.shape if hasattr(X, "shape") else (len(X),)
         if callable(self.kernel):
             self._rows = X
-            if len(self.shape_fit_) == 2:
-                self.n_features_in_ = X.shape[1]
         if callable(self.kernel) or self.kernel == "precomputed":
             matrix = self._given(X)
             if matrix.shape[0] != matrix.shape[1]:

@@ -11,10 +11,10 @@ from sklearn.utils.metaestimators import available_if
 from fastclf._base import Classifier
 from fastclf._boundary import class_columns, class_weights, sample_weights
 from fastclf._boundary.parameters import BOOLEAN, CLASS_WEIGHT, RANDOM_STATE, Rule, one_of
+from fastclf._boundary.rows import count_rows
 from fastclf._boundary.targets import require_two_classes
 from fastclf._progress import progress_bar
 from fastclf.svm._base import KERNEL_RULES, LARGEST_C, KernelMachine
-from fastclf.svm._expansion import count_rows
 from fastclf_kernels.runtime import Array, serial_blas
 from fastclf_kernels.svm.decisions import tally
 from fastclf_kernels.svm.machines import Assembly, fit_classes

@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.utils.validation import validate_data
 
 from fastclf._base import Estimator, sparse_output
 from fastclf._boundary import prediction_features
 from fastclf._boundary.features import real_array, require_fitted
+from fastclf._boundary.rows import count_rows
 from fastclf_kernels.linear.prediction import linear_scores
-from fastclf_kernels.runtime import Array, Matrix
+from fastclf_kernels.runtime import Array
 from fastclf_kernels.runtime.arrays import dense
 from fastclf_kernels.svm import functions
 from fastclf_kernels.svm.decisions import decision_values, linear_weights
@@ -59,7 +61,11 @@ class SupportExpansion(Estimator):
     def _decisions(self, X: Any) -> Array:
         """By row and machine."""
         require_fitted(self)
-        rows = X if callable(self._kernel) else prediction_features(self, X)
+        rows = (
+            validate_data(self, X, reset=False, skip_check_array=True)
+            if callable(self._kernel)
+            else prediction_features(self, X)
+        )
         with self._threads():
             values = (
                 linear_scores(rows, self._coef, self.intercept_)
@@ -109,7 +115,3 @@ class SupportExpansion(Estimator):
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
         return state | {"_prepared": [None, None]} if "_prepared" in state else state
-
-
-def count_rows(X: Matrix) -> int:
-    return int(X.shape[0] if hasattr(X, "shape") else len(X))

@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 from fastclf._base import Regressor
 from fastclf._boundary import sample_weights
 from fastclf._boundary.parameters import Rule, number
+from fastclf._boundary.rows import count_rows
 from fastclf._boundary.targets import regression_vector
 from fastclf._progress import progress_bar
 from fastclf.svm._base import KERNEL_RULES, LARGEST_C, KernelMachine
-from fastclf.svm._expansion import count_rows
 from fastclf_kernels.runtime import Array
 from fastclf_kernels.svm.machines import Assembly, fit_regression
 

@@ -7,34 +7,20 @@ from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin
 from sklearn.utils import Tags
 
-from fastclf._base import Classifier, Estimator, Regressor, sparse_output
+from fastclf._base import Classifier, Regressor, sparse_output
 from fastclf._boundary import class_columns, regression_targets, sample_weights
-from fastclf._boundary.categories import categorical_columns, prediction_table, training_table
-from fastclf._boundary.features import require_fitted
+from fastclf._boundary.categories import training_table
 from fastclf._boundary.labels import label_table
 from fastclf._boundary.weights import with_class_weights
+from fastclf.tree._grove import GroveModel
 from fastclf_kernels.runtime import Array, Matrix
-from fastclf_kernels.trees.layout import SPLIT, Grove
 from fastclf_kernels.trees.problem import Problem
 from fastclf_kernels.trees.table import importances, paths
 from fastclf_kernels.trees.walk import leaf_numbers, likeliest_classes, mean_values
 
 
-class TreeModel(MultiOutputMixin, Estimator):
-    _fitted_marker = "_grove"
-    _grove: Grove
+class TreeModel(MultiOutputMixin, GroveModel):
     _warns_of_column: bool
-    categories_: dict[int, list[Any]]
-
-    def _trees(self) -> Grove:
-        require_fitted(self)
-        return self._grove
-
-    def _reads_table(self, X: Any) -> bool:
-        choice = self.categorical_features
-        return (
-            bool(categorical_columns(X, choice)) if isinstance(choice, str) else choice is not None
-        )
 
     def _problem(self, X: Any, y: Any, sample_weight: Any) -> tuple[Problem, Array | None]:
         """Check the arguments of `fit`, and record what they say of the columns and classes."""
@@ -50,9 +36,6 @@ class TreeModel(MultiOutputMixin, Estimator):
 
     def _target_kinds(self) -> Any:
         return self.n_outputs_, [np.asarray(one).tolist() for one in getattr(self, "classes_", [])]
-
-    def _rows(self, X: Any) -> Matrix:
-        return prediction_table(self, X, self.categories_)
 
     def _walk(self, walk: Any, X: Any) -> Array:
         trees = self._trees()
@@ -75,34 +58,10 @@ class TreeModel(MultiOutputMixin, Estimator):
         with self._threads():
             return importances(self._trees(), self.n_features_in_)
 
-    @property
-    def is_categorical_(self) -> Array | None:
-        """Which features are categorical, or None if none is."""
-        require_fitted(self)
-        flags = np.isin(np.arange(self.n_features_in_), list(self.categories_))
-        return flags if self.categories_ else None
-
-    def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__()
-        return state | ({"_grove": self._grove._asdict()} if "_grove" in state else {})
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        if "_grove" in state:
-            fields = state["_grove"].items()
-            self._grove = Grove(**{name: _native(value) for name, value in fields})
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
-
-
-def _native(value: Any) -> Any:
-    """A stored array as kernels take it. One that is mapped from a file stays mapped."""
-    if not isinstance(value, np.ndarray):
-        return value
-    return np.asarray(value, SPLIT if value.dtype.names else value.dtype.newbyteorder("="))
 
 
 class TreeClassifier(Classifier, TreeModel):

@@ -68,7 +68,7 @@ def settings_for(model: Any, problem: Problem, is_random: bool) -> Plan:
         max_leaves=model.max_leaf_nodes and min(int(model.max_leaf_nodes), _UNLIMITED),
         min_decrease=float(model.min_impurity_decrease),
         ccp_alpha=float(model.ccp_alpha),
-        directions=_directions(model.monotonic_cst, problem),
+        directions=monotonic_directions(model.monotonic_cst, problem),
     )
 
 
@@ -80,7 +80,7 @@ def features_drawn(max_features: Any, n_features: int) -> int:
     return max(1, int(max_features * n_features))
 
 
-def _directions(constraints: Any, problem: Problem) -> Array | None:
+def monotonic_directions(constraints: Any, problem: Problem) -> Array | None:
     if constraints is None:
         return None
     directions, n_features = np.asarray(constraints), problem.X.shape[1]

@@ -37,6 +37,9 @@ class BinaryGradient(NamedTuple):
             simd.store(self.curvature, first + i, weight * curvature)
         return float(simd.total(losses))
 
+    def second(self, i: int, k: int) -> float:
+        return float(self.curvature[i])
+
 
 @compiled_methods
 class MultinomialGradient(NamedTuple):
@@ -79,3 +82,6 @@ class MultinomialGradient(NamedTuple):
             excess = simd.load_first(raw, spare + i, min(LANES, count - i), LANES)
             logs = simd.fma(simd.load(self.weights, first + i, LANES), log1p(excess), logs)
         return float(losses + simd.total(logs))
+
+    def second(self, i: int, k: int) -> float:
+        return float(self.weights[i] * self.probabilities[i, k] * (1 - self.probabilities[i, k]))

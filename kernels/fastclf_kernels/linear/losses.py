@@ -26,8 +26,8 @@ class Curvature(Protocol):
         """With several outputs, c such that entry (k, l) of row i is `-c[i, k] * c[i, l]`."""
 
 
-class Loss(ABC):
-    """A weighted mean over the rows."""
+class RowWeights:
+    """A loss's weights, which sum to 1. Stages read them padded."""
 
     n_outputs = 1
 
@@ -36,6 +36,10 @@ class Loss(ABC):
         self._weights = np.zeros(round_up(n_rows, BLOCK_MULTIPLE))
         self.weights = self._weights[:n_rows]
         np.divide(1.0 if weights is None else weights, self.total_weight, out=self.weights)
+
+
+class Loss(RowWeights, ABC):
+    """A weighted mean over the rows."""
 
     @property
     def ignores_shifts(self) -> bool:

@@ -3,7 +3,7 @@
 A feature with few values gets a bin for each. Otherwise bins hold about equal numbers of rows.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -30,32 +30,52 @@ def bin_features(X: Array, categories: Mapping[int, int]) -> tuple[Bins, Array, 
     """The bins, and the codes by feature and by row. `categories` counts those of some columns."""
     n_rows, n_features = X.shape
     is_whole = n_rows <= _SAMPLE_ROWS
-    sample = X if is_whole else X[np.sort(np.arange(_SAMPLE_ROWS) * 2654435761 % n_rows)]
+    sample = X[sampled_rows(n_rows, _SAMPLE_ROWS)]
     counts, edges = np.empty(n_features, np.int64), np.full((n_features, N_CODES), np.nan)
 
     def choose(start: int, stop: int) -> None:
-        step = _BLOCK_VALUES // len(sample)
-        for block in (slice(at, min(at + step, stop)) for at in range(start, stop, step)):
-            columns = np.empty((block.stop - block.start, len(sample)), X.dtype)
-            for top in range(0, len(sample), 8 * _TILE_ROWS):  # tiles stay in the cache
-                columns[:, top : top + 8 * _TILE_ROWS] = sample[top : top + 8 * _TILE_ROWS, block].T
+        for block, columns in column_blocks(sample, start, stop):
             columns.sort()
             _choose_edges(columns, is_whole, edges[block], counts[block])
 
     map_spans(choose, n_features, 8.0 * len(sample))
     for j, count in categories.items():
         counts[j], edges[j], edges[j, :count] = count, np.nan, np.arange(count)
-    by_feature, by_row = np.empty(X.shape[::-1], np.uint8), np.empty(X.shape, np.uint8)
-    is_mixed = np.zeros(edges.shape, bool)
+    by_row, is_mixed = np.empty(X.shape, np.uint8), np.zeros(edges.shape, bool)
+    by_feature = codes_of(X, counts, edges, is_mixed, by_row)
+    return Bins(counts, edges, is_mixed, np.asarray(is_mixed.any(axis=1))), by_feature, by_row
+
+
+def sampled_rows(n_rows: int, most: int) -> Array | slice:
+    return slice(None) if n_rows <= most else np.sort(np.arange(most) * 2654435761 % n_rows)
+
+
+def column_blocks(X: Array, start: int, stop: int) -> Iterator[tuple[slice, Array]]:
+    """Copies of a few columns at a time, as rows."""
+    step = _BLOCK_VALUES // len(X)
+    for block in (slice(at, min(at + step, stop)) for at in range(start, stop, step)):
+        columns = np.empty((block.stop - block.start, len(X)), X.dtype)
+        for top in range(0, len(X), 8 * _TILE_ROWS):  # tiles stay in the cache
+            columns[:, top : top + 8 * _TILE_ROWS] = X[top : top + 8 * _TILE_ROWS, block].T
+        yield block, columns
+
+
+def codes_of(
+    X: Array,
+    counts: Array,
+    edges: Array,
+    is_mixed: Array | None = None,
+    by_row: Array | None = None,
+) -> Array:
+    """By feature and row. This also fills the last two, if they are given."""
+    codes = np.empty(X.shape[::-1], np.uint8)
     map_spans(
-        lambda start, stop: _encode(
-            X, start, stop, counts, edges, is_mixed, by_feature, by_row, np.empty(_FAN)
-        ),
-        n_rows,
-        4.0 * n_features,
+        lambda a, b: _encode(X, a, b, counts, edges, is_mixed, codes, by_row, np.empty(_FAN)),
+        len(X),
+        4.0 * X.shape[1],
         _TILE_ROWS,
     )
-    return Bins(counts, edges, is_mixed, np.asarray(is_mixed.any(axis=1))), by_feature, by_row
+    return codes
 
 
 @kernel
@@ -97,15 +117,15 @@ def _encode(
     stop: int,
     counts: Array,
     edges: Array,
-    is_mixed: Array,
+    is_mixed: Array | None,
     by_feature: Array,
-    by_row: Array,
+    by_row: Array | None,
     spare: Array,
 ) -> None:
     for top in range(start, stop, _TILE_ROWS):
         tile = X[top : min(top + _TILE_ROWS, stop)]
         for j in range(X.shape[1]):
-            own, places, mixed = edges[j], by_feature[j, top:], is_mixed[j]
+            own, places = edges[j], by_feature[j, top:]
             for k in range(_FAN):
                 spare[k] = own[k * _FAN + _FAN - 1]
             for i in range(len(tile)):
@@ -119,9 +139,11 @@ def _encode(
                 places[i] = code
                 if value != value:
                     places[i] = counts[j]
-                elif (own[code] != value) & (not mixed[code]):
-                    mixed[code] = True
-                by_row[top + i, j] = places[i]
+                elif is_mixed is not None:  # noqa: SIM102, as this test is decided at compile time
+                    if (own[code] != value) & (not is_mixed[j, code]):
+                        is_mixed[j, code] = True
+                if by_row is not None:
+                    by_row[top + i, j] = places[i]
 
 
 @inline

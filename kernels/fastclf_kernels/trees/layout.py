@@ -75,6 +75,19 @@ class Grove(NamedTuple):
         )
 
 
+NO_TREES = Grove(
+    "",
+    (1, 1),
+    np.empty(0, SPLIT),
+    np.zeros(1, np.uint32),
+    _NOTHING,
+    np.zeros(1, np.uint32),
+    _NOTHING,
+    np.empty(0),
+    values=np.empty((0, 1)),
+)
+
+
 def joined(groves: list[Grove]) -> Grove:
     """The trees of groves that have one criterion and shape."""
     if len(groves) == 1:

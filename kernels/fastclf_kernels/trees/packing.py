@@ -20,50 +20,62 @@ from fastclf_kernels.trees.sapling import Sapling
 
 def pack(sapling: Sapling) -> Grove:
     workshop, nodes = sapling.workshop, sapling.nodes
-    goal, settings, count = workshop.goal, workshop.settings, nodes.n_used[0]
-    splits, leaf_rows = np.empty(count // 2, SPLIT), np.empty(count // 2 + 1, np.uint32)
-    inner, leaves, stack = np.empty((3, count // 2 + 2), np.int64)
-    leaf_weights = np.empty(len(leaf_rows))
-    n = _arrange(nodes.records, splits, inner, leaves, leaf_rows, leaf_weights, stack)
-    splits, inner, leaves, weights = splits[:n], inner[:n], leaves[: n + 1], leaf_weights[: n + 1]
-    masks = np.empty(0, np.uint8)
-    if nodes.subsets is not None:
-        sizes = (workshop.columns["n_categories"][splits["test"] >> FLAG_BITS] + 7) // 8
-        masks = nodes.subsets[inner][np.arange(nodes.subsets.shape[1]) < sizes[:, None]]
-        splits["threshold"][sizes > 0] = offsets(sizes)[:-1][sizes > 0]
-        splits["test"][sizes > 0] |= IS_CATEGORICAL
-
+    goal, settings, records = workshop.goal, workshop.settings, nodes.records[: nodes.n_used[0]]
+    grove, inner, leaves = arranged(records, nodes.subsets, workshop.columns["n_categories"])
     is_derived = settings.criterion != "absolute_error" and settings.directions is None
-    grove = Grove(
+    weights = grove.weights
+    grove = grove._replace(
         criterion=settings.criterion if is_derived else "",
         shape=goal.shape,
-        splits=splits,
-        roots=np.array([0, n], np.uint32),
-        masks=masks,
-        mask_starts=np.array([0, len(masks)], np.uint32),
-        n_rows=leaf_rows[: n + 1].astype(np.min_scalar_type(leaf_rows[: n + 1].max())),
         weights=narrowest(weights / sapling.weight_scale),
     )
     if is_derived and goal.has_classes:
-        table = nodes.values.take(leaves, axis=0)
-        places = table.ravel().nonzero()[0]
-        owners, classes = np.divmod(places, table.shape[1])
-        sizes = np.bincount(owners)
-        starts = offsets(sizes)
-        return grove._replace(
-            sole=np.where(sizes > 1, IS_MIXED, classes[starts[:-1]].clip(0, IS_MIXED)).astype(
-                np.uint8
-            ),
-            starts=starts,
-            classes=classes.astype(np.uint8 if table.shape[1] <= 256 else np.uint32),
-            amounts=narrowest(table.take(places) / sapling.weight_scale),
-        )
+        return with_classes(grove, nodes.values.take(leaves, axis=0), sapling.weight_scale)
     values, impurities = _values(sapling, leaves, weights)
     grove = grove._replace(values=values, impurities=narrowest(impurities))
     if is_derived:
         return grove
+    return grove._replace(inner=np.column_stack(_values(sapling, inner, records["weight"][inner])))
+
+
+def arranged(
+    records: Array, subsets: Array | None, n_categories: Array
+) -> tuple[Grove, Array, Array]:
+    """A tree with no values yet, and the nodes that became its splits and its leaves."""
+    count = len(records) // 2
+    splits, n_rows, weights = (
+        np.empty(count, SPLIT),
+        np.empty(count + 1, np.uint32),
+        np.empty(count + 1),
+    )
+    inner, leaves, stack = np.empty((3, count + 2), np.int64)
+    n = _arrange(records, splits, inner, leaves, n_rows, weights, stack)
+    splits, inner, n_rows, masks = splits[:n], inner[:n], n_rows[: n + 1], np.empty(0, np.uint8)
+    if subsets is not None:
+        sizes = (n_categories[splits["test"] >> FLAG_BITS] + 7) // 8
+        masks = subsets[inner][np.arange(subsets.shape[1]) < sizes[:, None]]
+        splits["threshold"][sizes > 0] = offsets(sizes)[:-1][sizes > 0]
+        splits["test"][sizes > 0] |= IS_CATEGORICAL
+    roots, mask_starts = np.array([[0, n], [0, len(masks)]], np.uint32)
+    n_rows = n_rows.astype(np.min_scalar_type(n_rows.max()))
+    return (
+        Grove("", (1, 1), splits, roots, masks, mask_starts, n_rows, weights[: n + 1]),
+        inner,
+        leaves[: n + 1],
+    )
+
+
+def with_classes(grove: Grove, table: Array, scale: float = 1.0) -> Grove:
+    """`table` has the weights by leaf and class, times `scale`."""
+    places = table.ravel().nonzero()[0]
+    owners, classes = np.divmod(places, table.shape[1])
+    sizes = np.bincount(owners)
+    starts = offsets(sizes)
     return grove._replace(
-        inner=np.column_stack(_values(sapling, inner, nodes.records["weight"][inner]))
+        sole=np.where(sizes > 1, IS_MIXED, classes[starts[:-1]].clip(0, IS_MIXED)).astype(np.uint8),
+        starts=starts,
+        classes=classes.astype(np.uint8 if table.shape[1] <= 256 else np.uint32),
+        amounts=narrowest(table.take(places) / scale),
     )
 
 

@@ -52,6 +52,21 @@ def mean_values(grove: Grove, X: Matrix) -> Array:
     return totals
 
 
+def summed_values(grove: Grove, X: Matrix, start: Array) -> Array:
+    """By row and output. The trees take turns to add to each output, from its start."""
+    totals = np.tile(start, (X.shape[0], 1))
+    if grove.n_trees:
+        _in_blocks(grove, X, lambda at, states: _add_in_turn(grove.values, states, totals[at:]))
+    return totals
+
+
+def summed_votes(grove: Grove, X: Matrix, weights: Array) -> Array:
+    """By row and class, the weight of the trees that find it likeliest."""
+    totals, classes = np.zeros((X.shape[0], grove.shape[1])), class_weights(grove).argmax(axis=1)
+    _in_blocks(grove, X, lambda at, states: _add_votes(classes, weights, states, totals[at:]))
+    return totals
+
+
 def likeliest_classes(grove: Grove, X: Matrix) -> Array:
     """By row and output, the first class of the highest mean probability."""
     (n_outputs, n_classes), width = grove.shape, grove.shape[0] * grove.shape[1]
@@ -296,3 +311,18 @@ def _add_rows(values: Array, states: Array, totals: Array) -> None:
         for tree in range(len(states)):
             for i in range(len(totals)):
                 totals[i, k] += values[states[tree, i] >> 32, k]
+
+
+@kernel
+def _add_in_turn(values: Array, states: Array, totals: Array) -> None:
+    for tree in range(len(states)):
+        k = tree % totals.shape[1]
+        for i in range(states.shape[1]):
+            totals[i, k] += values[states[tree, i] >> 32, 0]
+
+
+@kernel
+def _add_votes(classes: Array, weights: Array, states: Array, totals: Array) -> None:
+    for tree in range(len(states)):
+        for i in range(states.shape[1]):
+            totals[i, classes[states[tree, i] >> 32]] += weights[tree]

@@ -1,0 +1,81 @@
+"""Bins at the quantiles of each feature, and the rows' codes."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from fastclf_kernels.runtime import Array, map_spans
+from fastclf_kernels.trees.binning import codes_of, column_blocks, sampled_rows
+from fastclf_kernels.trees.nodes import N_CODES
+
+_SAMPLE_ROWS = 200_000
+
+
+class Binned(NamedTuple):
+    """Arrays by feature. The bin after a feature's last holds its missing values."""
+
+    counts: Array
+    edges: Array  # the largest value that each bin may hold
+    n_categories: Array  # 0 for a number
+    codes: Array  # by feature and row
+
+
+def binned(X: Array, weights: Array | None, categories: Mapping[int, int], most: int) -> Binned:
+    rows, n_features = sampled_rows(len(X), _SAMPLE_ROWS), X.shape[1]
+    sample, weights = X[rows], None if weights is None else weights[rows]
+    counts, edges = np.empty(n_features, np.int64), np.full((n_features, N_CODES), np.nan)
+
+    def task(start: int, stop: int) -> None:
+        for block, columns in column_blocks(sample, start, stop):
+            for j, column in enumerate(columns, block.start):
+                cuts = (
+                    np.arange(categories[j] - 1)
+                    if j in categories
+                    else _cuts(column, weights, most)
+                )
+                counts[j], edges[j, : len(cuts)], edges[j, len(cuts)] = len(cuts) + 1, cuts, np.inf
+
+    map_spans(task, n_features, 8.0 * len(sample))
+    n_categories = np.array([categories.get(j, 0) for j in range(n_features)])
+    return Binned(counts, edges, n_categories, codes_of(X, counts, edges))
+
+
+def _cuts(values: Array, weights: Array | None, most: int) -> Array:
+    values, weights = in_order(values, weights)
+    values = values[: values.searchsorted(np.inf, "right")]  # NaN sorts last
+    rises = values[1:] > values[:-1]
+    if np.count_nonzero(rises) < most:
+        return midpoints(values[:-1][rises], values[1:][rises])
+    cuts = quantiles(values, weights, np.arange(1, most) / most)
+    if cuts[-1] == values[-1]:  # which would part nothing
+        top = values.searchsorted(values[-1])
+        cuts[cuts == values[-1]] = midpoints(values[top - 1], values[top])
+    return np.unique(cuts)
+
+
+def in_order(values: Array, weights: Array | None) -> tuple[Array, Array | None]:
+    """This may sort the values in place."""
+    if weights is None:
+        values.sort()
+        return values, None
+    order = values.argsort()
+    return values[order], weights[order]
+
+
+def quantiles(values: Array, weights: Array | None, shares: Array) -> Array:
+    """Of sorted values. One that falls between two of them lies midway."""
+    reached = None if weights is None else weights[: len(values)].cumsum()
+    # A margin for the rounding of the shares and of the sums.
+    bounds = np.outer(
+        [1 - 1e-12, 1 + 1e-12], shares * (len(values) if reached is None else reached[-1])
+    )
+    places = bounds.astype(np.intp) if reached is None else reached.searchsorted(bounds)
+    return midpoints(*values.take(places, mode="clip"))
+
+
+@np.errstate(invalid="ignore")
+def midpoints(low: Array, high: Array) -> Array:
+    """In float64. None reaches `high`, unless `low` does."""
+    middle = np.divide(low, 2, dtype=np.float64) + np.divide(high, 2, dtype=np.float64)
+    return np.where((low <= middle) & (middle < high), middle, low)
