@@ -149,7 +149,7 @@ class AdaBoostClassifier(MetaEstimatorMixin, Classifier):
 
         def find_one(weights: Array, generator: np.random.RandomState) -> tuple[Any, Array]:
             member, (tree, predicted) = copy.copy(stump), ranked.best_stump(weights)
-            vars(member).update(facts, random_state=generator.randint(MAX_SEED))
+            member.__dict__ |= facts | {"random_state": generator.randint(MAX_SEED)}
             member._adopt(tree)
             return member, predicted
 
@@ -236,7 +236,8 @@ class AdaBoostClassifier(MetaEstimatorMixin, Classifier):
     def _decided(self, votes: Array) -> Array:
         """A member adds its weight to its class, and takes that evenly from the others."""
         shares, n = votes / votes.sum(axis=1, keepdims=True), self.n_classes_
-        return 2 * (shares[:, 1] - shares[:, 0]) if n == 2 else (n * shares - 1) / max(n - 1, 1)
+        means: Array = (n * shares - 1) / max(n - 1, 1)
+        return means[:, 1] - means[:, 0] if n == 2 else means
 
     def _labelled(self, votes: Array) -> Array:
         return np.asarray(self.classes_.take(votes.argmax(axis=1)))

@@ -92,7 +92,7 @@ def _sets(groups: Any, n_features: int) -> Array:
             isinstance(j, Integral) and 0 <= int(j) < n_features for j in group
         ):
             raise ValueError(
-                f"interaction_cst must list groups of column numbers below {n_features}, not {group!r}."
+                f"interaction_cst must list sets of numbers below {n_features}, not {group!r}."
             )
         members[list(group)] = True
     sets[-1] = ~sets.any(axis=0)

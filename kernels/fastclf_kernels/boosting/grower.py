@@ -5,41 +5,34 @@ from collections.abc import Callable
 import numpy as np
 
 from fastclf_kernels.boosting.bins import Binned
+from fastclf_kernels.boosting.bundles import grouped
 from fastclf_kernels.boosting.constraints import make_monotonic
+from fastclf_kernels.boosting.histograms import BUNDLE_PITCH, LANES
 from fastclf_kernels.boosting.nursery import (
     BOOSTED_NODE,
-    CELL,
     PROGRESS,
-    GroupedColumns,
     GrowthLimits,
     Nursery,
     Shards,
 )
 from fastclf_kernels.boosting.stages import GROWN, NEW, TreeJob
-from fastclf_kernels.runtime import Array, aligned_zeros, kernel, map_spans, round_up
+from fastclf_kernels.runtime import Array, aligned_zeros
 from fastclf_kernels.runtime.crew import crew_size, run_job
 from fastclf_kernels.runtime.threads import checkpoint
 from fastclf_kernels.trees.layout import Grove
 from fastclf_kernels.trees.nodes import N_CODES, SUBSET_BYTES
 from fastclf_kernels.trees.packing import arranged
 
-GROUP_SIZE = 10  # features whose histograms about fill the first-level cache
 _HISTOGRAM_BYTES = 256 << 20
 
 
 class Grower:
     def __init__(self, bins: Binned, limits: GrowthLimits) -> None:
         n_features, n_rows = bins.codes.shape
-        offsets = np.append(0, np.cumsum(CELL * round_up(bins.counts + 1, 2)))
-        self._n_workers = min(
-            crew_size(n_rows * n_features / 30 + offsets[-1] / 2), n_features, n_rows
-        )
-        n_groups = min(round_up(-(-n_features // GROUP_SIZE), self._n_workers), n_features)
-        firsts = np.arange(n_groups + 1) * n_features // n_groups
-        grouped = np.empty((n_groups, n_rows, np.diff(firsts).max()), np.uint8)
-        map_spans(
-            lambda a, b: _group(bins.codes, firsts, grouped, a, b), n_rows, 0.5 * n_features, 64
-        )
+        offsets = np.append(0, np.cumsum(3 * LANES * (bins.counts // LANES + 1)))
+        n_workers = min(crew_size(n_rows * n_features / 30 + offsets[-1] / 2), n_features, n_rows)
+        self._bins, self._groups, self._n_workers = bins, grouped(bins, n_workers), n_workers
+        n_groups, _, width = self._groups.codes.shape
 
         n_leaves = max(n_rows // limits.least_rows, 1)
         self._limits = limits._replace(
@@ -50,13 +43,12 @@ class Grower:
             min(n_leaves if self._limits.most_leaves else 32, _HISTOGRAM_BYTES // (8 * offsets[-1]))
             + 3
         )
-        self._columns = GroupedColumns(*bins, firsts, grouped, offsets)
         self._shards = Shards(
-            bounds=np.arange(self._n_workers + 1) * n_rows // self._n_workers,
+            bounds=np.arange(n_workers + 1) * n_rows // n_workers,
             rows=np.empty(n_rows, np.uint32),
             spare=np.empty(n_rows, np.uint32),
-            ranges=np.empty((self._n_workers, 2 * n_leaves + 8, 2), np.int64),
-            moves=np.empty((self._n_workers, N_CODES), np.uint8),
+            ranges=np.empty((n_workers, 2 * n_leaves + 8, 2), np.int64),
+            moves=np.empty((n_workers, N_CODES), np.uint8),
         )
         self._nursery = Nursery(
             progress=np.zeros(1, PROGRESS)[0],
@@ -64,12 +56,14 @@ class Grower:
             subsets=np.zeros((2 * n_leaves, SUBSET_BYTES), np.uint8),
             waiting=np.empty(n_leaves, np.int64),
             histograms=aligned_zeros((int(n_slots), int(offsets[-1]))),
+            offsets=offsets,
             free_slots=np.empty(n_slots, np.int64),
             is_allowed=np.empty((2, n_features), bool),
             offers=np.zeros((n_groups, 3), BOOSTED_NODE),  # a spare keeps threads off each other's
             offered_subsets=np.zeros((n_groups, 2, SUBSET_BYTES), np.uint8),
-            ratios=np.empty((n_groups, N_CODES)),
-            order=np.empty((n_groups, N_CODES), np.int64),
+            cells=aligned_zeros((n_workers, (width + 1) * BUNDLE_PITCH)),
+            space=aligned_zeros((n_workers, 4 * N_CODES)),
+            order=np.empty((n_workers, N_CODES), np.int64),
         )
 
     def grow(
@@ -81,12 +75,18 @@ class Grower:
         """
         limits, nursery, progress = self._limits, self._nursery, self._nursery.progress
         job = TreeJob(
-            limits, self._columns, self._shards, nursery, pairs, raw[:0] if refit else raw
+            limits,
+            self._bins,
+            self._groups,
+            self._shards,
+            nursery,
+            pairs,
+            raw[:0] if refit else raw,
         )
         progress["stage"], progress["seed"] = NEW, seed
         while progress["stage"] != GROWN and checkpoint():
-            run_job(job, len(self._columns.grouped), self._n_workers)
-        nodes, categories = nursery.nodes[: progress["n_nodes"]], self._columns.n_categories
+            run_job(job, max(len(self._groups.codes), self._n_workers), self._n_workers)
+        nodes, categories = nursery.nodes[: progress["n_nodes"]], self._bins.n_categories
         tree, inner, leaves = arranged(
             nodes, nursery.subsets if categories.any() else None, categories
         )
@@ -104,13 +104,3 @@ class Grower:
     def _rows_of(self, node: int) -> Array:
         parts = [self._shards.rows[start:stop] for start, stop in self._shards.ranges[:, node]]
         return np.concatenate(parts, dtype=np.intp)
-
-
-@kernel
-def _group(codes: Array, firsts: Array, grouped: Array, start: int, stop: int) -> None:
-    for top in range(start, stop, 1024):
-        for group in range(len(grouped)):
-            for j in range(firsts[group], firsts[group + 1]):
-                own, lane = grouped[group], j - firsts[group]
-                for row in range(top, min(top + 1024, stop)):
-                    own[row, lane] = codes[j, row]

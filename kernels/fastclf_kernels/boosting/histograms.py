@@ -1,38 +1,88 @@
-"""The sums of a node's rows in each bin, for one group of features."""
+"""The sums of a node's rows, for one group of features.
+
+Rows are added into *cells*, one for each code of each bundle, which are left at 0 between uses. A
+feature's *histogram* is three arrays of running sums over its bins: gradient, curvature and rows.
+The missing bin is last, and the padding repeats the totals.
+"""
 
 import numpy as np
 
-from fastclf_kernels.boosting.nursery import CELL, GroupedColumns, Shards
+from fastclf_kernels.boosting.bundles import Groups
+from fastclf_kernels.boosting.nursery import Shards
 from fastclf_kernels.runtime import Array, inline, int64, simd
+from fastclf_kernels.trees.nodes import N_CODES
 
+LANES = 8  # to which a histogram's arrays are padded
+_CELL = 4  # the three sums, and a spare
+_TOTAL, BUNDLE_PITCH = _CELL * N_CODES, _CELL * (N_CODES + LANES)
 _ONE_ROW = np.array([0.0, 0.0, 1.0, 0.0])
 _AHEAD = 24
 
 
 @inline
-def fill(
-    columns: GroupedColumns, group: int, shards: Shards, node: int, pairs: Array, cells: Array
+def add_rows(
+    groups: Groups, group: int, shards: Shards, node: int, pairs: Array, cells: Array
 ) -> None:
     """Rows are added in their own order, however they are sharded."""
-    offsets = columns.offsets[columns.firsts[group] : columns.firsts[group + 1] + 1]
-    codes, width = columns.grouped[group], len(offsets) - 1
-    for at in range(offsets[0], offsets[-1]):
-        cells[at] = 0
+    codes, width = groups.codes[group], groups.widths[group]
     for shard in range(len(shards.ranges)):
         rows = shards.rows[shards.ranges[shard, node, 0] : shards.ranges[shard, node, 1]]
         for at in range(len(rows)):
             later, row = int64(rows[min(at + _AHEAD, len(rows) - 1)]), int64(rows[at])
             simd.prefetch(pairs, 2 * later)
             simd.prefetch(codes, later * codes.shape[1])
-            sums = simd.load_first(pairs, 2 * row, 2, CELL) + simd.load(_ONE_ROW, 0, CELL)
-            for j in range(width):
-                to = offsets[j] + CELL * int64(codes[row, j])
-                simd.store(cells, to, simd.load(cells, to, CELL) + sums)
+            sums = simd.load_first(pairs, 2 * row, 2, _CELL) + simd.load(_ONE_ROW, 0, _CELL)
+            for lane in range(width):
+                _add(cells, lane * BUNDLE_PITCH + _CELL * int64(codes[row, lane]), sums)
+    for lane in range(width):
+        total = simd.spread(0.0, 1, _CELL)
+        for code in range(groups.n_joint[group, lane]):
+            total += simd.load(cells, lane * BUNDLE_PITCH + _CELL * code, _CELL)
+        simd.store(cells, lane * BUNDLE_PITCH + _TOTAL, total)
 
 
 @inline
-def subtract(columns: GroupedColumns, group: int, cells: Array, part: Array) -> None:
-    for at in range(
-        columns.offsets[columns.firsts[group]], columns.offsets[columns.firsts[group + 1]]
-    ):
-        cells[at] -= part[at]
+def _add(cells: Array, at: int, sums: Array) -> None:
+    simd.store(cells, at, simd.load(cells, at, _CELL) + sums)
+
+
+@inline
+def accumulate(groups: Groups, group: int, j: int, cells: Array, histogram: Array) -> None:
+    """Fill one feature's histogram. The last bundle's worth of `cells` is space for that."""
+    start, length = groups.lanes[j] * BUNDLE_PITCH, len(histogram) // 3
+    if groups.n_joint[group, groups.lanes[j]]:
+        joint, start = start, len(cells) - BUNDLE_PITCH
+        rest = simd.load(cells, joint + _TOTAL, _CELL)
+        for at in range(groups.n_listed[j]):
+            sums = simd.load(cells, joint + _CELL * int64(groups.listed[j, at, 0]), _CELL)
+            _add(cells, start + _CELL * int64(groups.listed[j, at, 1]), sums)
+            rest -= sums
+        _add(cells, start + _CELL * groups.commonest[j], rest)
+    gradient = curvature = n_rows = 0.0
+    for code in range(length):
+        at = start + _CELL * code
+        gradient, curvature, n_rows = (
+            gradient + cells[at],
+            curvature + cells[at + 1],
+            n_rows + cells[at + 2],
+        )
+        histogram[code], histogram[length + code], histogram[2 * length + code] = (
+            gradient,
+            curvature,
+            n_rows,
+        )
+        simd.store(cells, at, simd.spread(0.0, 1, _CELL))
+
+
+@inline
+def clear_bundles(groups: Groups, group: int, cells: Array) -> None:
+    """The cells of a lone feature are clear once it is accumulated."""
+    for lane in range(groups.widths[group]):
+        for at in range(_CELL * groups.n_joint[group, lane]):
+            cells[lane * BUNDLE_PITCH + at] = 0
+
+
+@inline
+def subtract(histogram: Array, part: Array) -> None:
+    for at in range(0, len(histogram), LANES):
+        simd.store(histogram, at, simd.load(histogram, at, LANES) - simd.load(part, at, LANES))

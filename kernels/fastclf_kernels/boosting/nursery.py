@@ -5,12 +5,11 @@ from typing import Any, NamedTuple
 from fastclf_kernels.runtime import Array
 from fastclf_kernels.trees.nodes import record_type
 
-CELL = 4  # a histogram's sums for one bin: gradient, curvature, rows, and a spare
-
 # A node has `stop - start` rows, and `weight` is their curvature. Its children are `left` and
 # `left + 1`, and a leaf has `left` = 0. `slot` holds its histogram, unless it is -1.
 BOOSTED_NODE = record_type(
-    f8="gradient weight value lower upper gain threshold left_gradient left_weight left_value right_value",
+    f8="gradient weight value lower upper gain threshold "
+    "left_gradient left_weight left_value right_value",
     i8="start stop depth parent left feature code n_left slot",
     bool="missing_left",
 )
@@ -34,18 +33,6 @@ class GrowthLimits(NamedTuple):
     sets: Array  # by set and feature; a path keeps to one of them
 
 
-class GroupedColumns(NamedTuple):
-    """Features are in groups, each with its rows' codes side by side."""
-
-    counts: Array
-    edges: Array
-    n_categories: Array
-    codes: Array  # by feature and row
-    firsts: Array  # each group's first feature, and one past the last
-    grouped: Array  # by group, row and feature
-    offsets: Array  # of each feature's cells in a histogram, and one past the last
-
-
 class Shards(NamedTuple):
     """Each is a range of the rows, within which a node's lie together and in order."""
 
@@ -61,10 +48,12 @@ class Nursery(NamedTuple):
     nodes: Array
     subsets: Array  # for each node, a bit for each code that goes left
     waiting: Array  # nodes that could split, with the next last
-    histograms: Array
+    histograms: Array  # by slot
+    offsets: Array  # of each feature's in a slot, and one past the last
     free_slots: Array
     is_allowed: Array  # for `small` and `large`, by feature
     offers: Array  # their best splits, by group: copies of the node
     offered_subsets: Array
-    ratios: Array  # space to order categories, by group
+    cells: Array  # these last are space for each worker
+    space: Array
     order: Array

@@ -1,8 +1,8 @@
 """The best Gini stump under any weights, from features that are ranked once.
 
-A *cell* is a feature's value with a class, and cells are numbered in order of value. So a round adds
-each row's weight to its cell, and sweeps the cells. The zeros that sparse rows leave out have a cell
-for each class, which gets what the others lack.
+A *cell* is a feature's value with a class, and cells are numbered in order of value. So a round
+adds each row's weight to its cell, and sweeps the cells. The zeros that sparse rows leave out have
+a cell for each class, which gets what the others lack.
 """
 
 from typing import NamedTuple

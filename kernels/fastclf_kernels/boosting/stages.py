@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastclf_kernels.boosting.bins import Binned
+from fastclf_kernels.boosting.bundles import Groups
 from fastclf_kernels.boosting.constraints import allow_features
-from fastclf_kernels.boosting.histograms import fill, subtract
-from fastclf_kernels.boosting.nursery import CELL, GroupedColumns, GrowthLimits, Nursery, Shards
+from fastclf_kernels.boosting.histograms import accumulate, add_rows, clear_bundles, subtract
+from fastclf_kernels.boosting.nursery import GrowthLimits, Nursery, Shards
 from fastclf_kernels.boosting.splits import leaf_value, try_feature
 from fastclf_kernels.runtime import Array, compiled_methods, inline, uint64
 from fastclf_kernels.trees.nodes import Record, is_listed
@@ -22,7 +24,8 @@ _CALL_VALUES = 100_000_000  # Ctrl-C is noticed between calls
 @compiled_methods
 class TreeJob(NamedTuple):
     limits: GrowthLimits
-    columns: GroupedColumns
+    bins: Binned
+    groups: Groups
     shards: Shards
     nursery: Nursery
     pairs: Array
@@ -33,7 +36,7 @@ class TreeJob(NamedTuple):
         stage, n_shards, n_groups = (
             progress.stage,
             len(self.shards.ranges),
-            len(self.columns.grouped),
+            len(self.groups.codes),
         )
         progress.stage = SEARCHING if stage == DIVIDING else stage + 1
         if stage == NEW:
@@ -71,7 +74,7 @@ class TreeJob(NamedTuple):
         elif stage == ADDING:
             _add_leaves(self, task)
         else:
-            _search_group(self, task)
+            _search_group(self, task, worker)
 
 
 @inline
@@ -106,10 +109,8 @@ def _could_split(job: TreeJob, node: Record) -> bool:
 def _prepare_search(job: TreeJob, is_root: bool) -> None:
     nursery, progress = job.nursery, job.nursery.progress
     if is_root:
-        root, cells = nursery.nodes[0], nursery.histograms[0]
-        root.gradient = root.weight = 0.0
-        for at in range(0, job.columns.offsets[1], CELL):
-            root.gradient, root.weight = root.gradient + cells[at], root.weight + cells[at + 1]
+        root, sums = nursery.nodes[0], nursery.histograms[0, : nursery.offsets[1]]
+        root.gradient, root.weight = sums[len(sums) // 3 - 1], sums[len(sums) // 3 * 2 - 1]
         is_curved = root.weight >= job.limits.least_curvature
         root.value = leaf_value(job.limits, root, root.gradient, root.weight) if is_curved else 0.0
     for side in range(2 - is_root):
@@ -122,33 +123,47 @@ def _prepare_search(job: TreeJob, is_root: bool) -> None:
 
 
 @inline
-def _search_group(job: TreeJob, group: int) -> None:
-    nursery, columns, progress = job.nursery, job.columns, job.nursery.progress
-    small = nursery.nodes[progress.small]
+def _search_group(job: TreeJob, group: int, worker: int) -> None:
+    nursery, groups, progress = job.nursery, job.groups, job.nursery.progress
+    features, cells = (
+        groups.features[groups.firsts[group] : groups.firsts[group + 1]],
+        nursery.cells[worker],
+    )
     is_needed = progress.large < 0 or _could_split(job, nursery.nodes[progress.large])
     for side in range(1 + (progress.large >= 0)):
         at = progress.large if side else progress.small
-        node, best = nursery.nodes[at], nursery.offers[group, side]
-        cells = nursery.histograms[node.slot]
-        if side and progress.subtracts:
-            subtract(columns, group, cells, nursery.histograms[small.slot])
-        elif is_needed and (at > 0 or progress.stage == SUMMING):
-            fill(columns, group, job.shards, at, job.pairs, cells)
-        nursery.offers[group, side] = node
+        node, best, subset = (
+            nursery.nodes[at],
+            nursery.offers[group, side],
+            nursery.offered_subsets[group, side],
+        )
+        nursery.offers[group, side], is_derived = node, side and progress.subtracts
+        is_summed = is_needed and not is_derived and (at > 0 or progress.stage == SUMMING)
         is_searched = progress.stage == SEARCHING and _could_split(job, node)
-        for j in range(columns.firsts[group], columns.firsts[group + 1] * is_searched):
-            if nursery.is_allowed[side, j]:
-                subset = nursery.offered_subsets[group, side]
+        if is_summed:
+            add_rows(groups, group, job.shards, at, job.pairs, cells)
+        for j in features:
+            start, stop = nursery.offsets[j], nursery.offsets[j + 1]
+            histogram = nursery.histograms[node.slot, start:stop]
+            if is_summed:
+                accumulate(groups, group, j, cells, histogram)
+            elif is_needed and is_derived:
+                subtract(
+                    histogram, nursery.histograms[nursery.nodes[progress.small].slot, start:stop]
+                )
+            if is_searched and nursery.is_allowed[side, j]:
                 try_feature(
                     job.limits,
-                    columns,
+                    job.bins,
                     j,
-                    cells,
+                    histogram,
                     best,
                     subset,
-                    nursery.ratios[group],
-                    nursery.order[group],
+                    nursery.space[worker],
+                    nursery.order[worker],
                 )
+        if is_summed:
+            clear_bundles(groups, group, cells)
 
 
 @inline
@@ -158,7 +173,8 @@ def _keep_offers(job: TreeJob) -> None:
     for side in range(progress.large >= 0, -1, -1):
         at = progress.large if side else progress.small
         for group in range(len(nursery.offers)):
-            if nursery.offers[group, side].gain > nodes[at].gain:
+            offer = nursery.offers[group, side]
+            if (offer.gain, nodes[at].feature) > (nodes[at].gain, offer.feature):
                 nodes[at] = nursery.offers[group, side]
                 for byte in range(nursery.subsets.shape[1]):
                     nursery.subsets[at, byte] = nursery.offered_subsets[group, side, byte]
@@ -205,7 +221,7 @@ def _split_next(job: TreeJob) -> None:
     for side in range(2 - progress.subtracts):
         progress.n_free -= 1
         nodes[progress.large if side else progress.small].slot = nursery.free_slots[progress.n_free]
-    progress.work += (parent.stop - parent.start + 1000) * (len(job.columns.counts) // 2 + 2)
+    progress.work += (parent.stop - parent.start + 1000) * (len(job.bins.counts) // 2 + 2)
 
 
 @inline
@@ -215,15 +231,15 @@ def _divide(job: TreeJob, shard: int) -> None:
     at = nursery.nodes[progress.small].parent
     node, start, stop = nursery.nodes[at], ranges[at, 0], ranges[at, 1]
     codes, missing, last = (
-        job.columns.codes[node.feature],
-        job.columns.counts[node.feature],
+        job.bins.codes[node.feature],
+        job.bins.counts[node.feature],
         node.code,
     )
     moves, is_left_small = job.shards.moves[shard], progress.small == node.left
     for code in range(missing):
         is_left = (
             is_listed(nursery.subsets[at], 0, code) > 0
-            if job.columns.n_categories[node.feature]
+            if job.bins.n_categories[node.feature]
             else code <= last
         )
         moves[code] = is_left == is_left_small
