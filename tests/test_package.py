@@ -94,6 +94,7 @@ def test_the_quickstart_runs(run_example):
                 "models",
                 "linear",
                 "trees",
+                "boosting",
                 "svm",
                 "neural-networks",
                 "metrics",

@@ -45,7 +45,7 @@ def examples():
     names, thin = np.array(["ash", "elm", "oak"])[y], sp.csr_array(np.kron(np.eye(10), X[:3]))
     regressors = "LinearRegression Ridge RidgeCV Lasso ElasticNet LassoCV ElasticNetCV SGDRegressor"
     classifiers = "RidgeClassifier", "SGDClassifier", "Perceptron"
-    counts = abs(X).round()
+    counts, boosted = abs(X).round(), {"max_iter": 3, "min_samples_leaf": 4}
     return [
         *((getattr(linear_model, n)().fit(X, 9 * y), "predict", X) for n in regressors.split()),
         *((getattr(linear_model, n)().fit(X, names), "decision_function", X) for n in classifiers),
@@ -71,6 +71,15 @@ def examples():
         (ensemble.RandomForestRegressor(3).fit(X, y, y + 1), "predict", X),
         (ensemble.ExtraTreesClassifier(3).fit(X, names), "predict_proba", X + 0.5),
         (ensemble.ExtraTreesRegressor(3).fit(X, y), "predict", X + 0.5),
+        (ensemble.AdaBoostClassifier(n_estimators=3).fit(X, names), "predict_proba", X),
+        (ensemble.HistGradientBoostingClassifier(**boosted).fit(X, names), "predict_proba", X),
+        (
+            ensemble.HistGradientBoostingRegressor(
+                "poisson", categorical_features=[0], **boosted
+            ).fit(counts, y),
+            "predict",
+            counts,
+        ),
         (svm.SVC(probability=True).fit(X, names), "predict_proba", X),
         (svm.SVC(kernel="linear").fit(thin, y), "decision_function", thin),
         (svm.SVR(kernel="poly").fit(X, y), "predict", X),

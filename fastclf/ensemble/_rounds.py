@@ -84,9 +84,9 @@ class Rounds:
 
     def _add_trees(self) -> None:
         model, predictions = self._model, self._train.predictions
-        for k, (pairs, raw) in enumerate(zip(predictions.pairs, predictions.raw, strict=True)):
-            seed = model._seed << 32 | model.n_iter_ * len(model._start) + k
-            tree, gains = self._grower.grow(pairs, raw, seed, self._refit)
+        seed = model._seed << 32 | model.n_iter_ * len(model._start)
+        grown = self._grower.grow(predictions.pairs, predictions.raw, seed, self._refit)
+        for k, (tree, gains) in enumerate(grown):
             self._trees.append(tree)
             self._gains.append(gains)
             if self._held:

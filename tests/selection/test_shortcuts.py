@@ -17,7 +17,7 @@ from sklearn.metrics import check_scoring, make_scorer
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from fastclf import linear_model, naive_bayes, svm
+from fastclf import ensemble, linear_model, naive_bayes, svm
 from fastclf import model_selection as ours
 from fastclf.ensemble import RandomForestClassifier, _base
 from fastclf.linear_model import LogisticRegression, LogisticRegressionCV, _logistic
@@ -327,3 +327,23 @@ def test_kernel_machines_share_their_rows_over_C(calls):
     caches = calls(RowCache, "__init__")
     ours.GridSearchCV(svm.SVC(), {"C": [3, 0.1, 1]}, cv=3, refit=False).fit(X, y)
     assert len(caches) == 3
+
+
+@pytest.mark.parametrize(
+    ("model", "name"),
+    [
+        (ensemble.AdaBoostClassifier(), "n_estimators"),
+        (ensemble.HistGradientBoostingClassifier(min_samples_leaf=5), "max_iter"),
+        (
+            ensemble.HistGradientBoostingClassifier(
+                early_stopping=True, tol=9, n_iter_no_change=4, random_state=0
+            ),
+            "max_iter",
+        ),
+    ],
+)
+def test_boosting_runs_once_for_every_number_of_rounds(model, name, calls):
+    assert_same_search(model, {name: [3, 9, 1]}, X, y, scoring="neg_log_loss")
+    fits = calls(type(model), "fit")
+    ours.GridSearchCV(model, {name: [3, 9, 1]}, cv=3, refit=False).fit(X, y)
+    assert len(fits) == 3

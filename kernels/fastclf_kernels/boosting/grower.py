@@ -1,11 +1,13 @@
 """Sets up the growing of trees on binned rows, and stores each when it is grown."""
 
+import functools
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 
 from fastclf_kernels.boosting.bins import Binned
-from fastclf_kernels.boosting.bundles import grouped
+from fastclf_kernels.boosting.bundles import Groups, grouped
 from fastclf_kernels.boosting.constraints import make_monotonic
 from fastclf_kernels.boosting.histograms import BUNDLE_PITCH, LANES
 from fastclf_kernels.boosting.nursery import (
@@ -16,7 +18,7 @@ from fastclf_kernels.boosting.nursery import (
     Shards,
 )
 from fastclf_kernels.boosting.stages import GROWN, NEW, TreeJob
-from fastclf_kernels.runtime import Array, aligned_zeros
+from fastclf_kernels.runtime import Array, aligned_zeros, map_tasks
 from fastclf_kernels.runtime.crew import crew_size, run_job
 from fastclf_kernels.runtime.threads import checkpoint
 from fastclf_kernels.trees.layout import Grove
@@ -26,14 +28,48 @@ from fastclf_kernels.trees.packing import arranged
 _HISTOGRAM_BYTES = 256 << 20
 
 
+Refit: TypeAlias = Callable[[Array, Array], Array] | None
+"""`refit(rows, raw)` gives a leaf's value, in place of its Newton step."""
+
+
 class Grower:
     def __init__(self, bins: Binned, limits: GrowthLimits) -> None:
         n_features, n_rows = bins.codes.shape
-        offsets = np.append(0, np.cumsum(3 * LANES * (bins.counts // LANES + 1)))
-        n_workers = min(crew_size(n_rows * n_features / 30 + offsets[-1] / 2), n_features, n_rows)
-        self._bins, self._groups, self._n_workers = bins, grouped(bins, n_workers), n_workers
-        n_groups, _, width = self._groups.codes.shape
+        stage_ns = n_rows * n_features / 30 + 1.5 * bins.counts.sum()
+        self._n_workers = min(crew_size(stage_ns), n_features, n_rows)
+        self._new_bed = functools.partial(_Bed, bins, grouped(bins, self._n_workers), limits)
+        self._shared = self._new_bed(self._n_workers)
+        self._idle: list[_Bed] = []
 
+    def grow(self, pairs: Array, raw: Array, seed: int, refit: Refit) -> list[tuple[Grove, Array]]:
+        """For each output: a tree, which is added to `raw`, and its splits' gains.
+
+        Threads take a tree each while there are enough, and share the rest. That changes no result.
+        """
+
+        def alone(k: int) -> tuple[Grove, Array]:
+            try:
+                bed = self._idle.pop()
+            except IndexError:
+                bed = self._new_bed(1)
+            grown = bed.grow(pairs[k], raw[k], seed + k, refit)
+            self._idle.append(bed)
+            return grown
+
+        n_alone = len(raw) - len(raw) % self._n_workers if self._n_workers > 1 else 0
+        shared = (
+            self._shared.grow(pairs[k], raw[k], seed + k, refit) for k in range(n_alone, len(raw))
+        )
+        return [*map_tasks(alone, range(n_alone)), *shared]
+
+
+class _Bed:
+    """Where one tree at a time grows."""
+
+    def __init__(self, bins: Binned, groups: Groups, limits: GrowthLimits, n_workers: int) -> None:
+        self._bins, self._groups, self._n_workers = bins, groups, n_workers
+        (n_features, n_rows), (n_groups, _, width) = bins.codes.shape, groups.codes.shape
+        offsets = np.append(0, np.cumsum(3 * LANES * (bins.counts // LANES + 1)))
         n_leaves = max(n_rows // limits.least_rows, 1)
         self._limits = limits._replace(
             most_leaves=limits.most_leaves * (limits.most_leaves < n_leaves)
@@ -66,13 +102,7 @@ class Grower:
             order=np.empty((n_workers, N_CODES), np.int64),
         )
 
-    def grow(
-        self, pairs: Array, raw: Array, seed: int, refit: Callable[[Array, Array], Array] | None
-    ) -> tuple[Grove, Array]:
-        """A tree, which is added to `raw`, and its splits' gains.
-
-        `refit(rows, raw)` gives a leaf's value, in place of its Newton step.
-        """
+    def grow(self, pairs: Array, raw: Array, seed: int, refit: Refit) -> tuple[Grove, Array]:
         limits, nursery, progress = self._limits, self._nursery, self._nursery.progress
         job = TreeJob(
             limits,
