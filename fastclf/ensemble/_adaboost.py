@@ -209,9 +209,10 @@ class AdaBoostClassifier(MetaEstimatorMixin, Classifier):
 
     def _unchanged(self, X: Any, reset: bool) -> Any:
         X = X.tocsr() if sp.issparse(X) and X.format != "csc" else X
-        return validate_data(
-            self, X if hasattr(X, "shape") else np.asarray(X), reset=reset, skip_check_array=True
-        )
+        X = X if hasattr(X, "shape") else np.asarray(X)
+        if len(X.shape) < 2 and hasattr(self, "n_features_in_") and not reset:
+            raise ValueError("X has one dimension. Reshape your data into rows and columns.")
+        return validate_data(self, X, reset=reset, skip_check_array=True)
 
     def _votes(self, X: Any, members: slice) -> Array:
         """By row and class."""

@@ -13,7 +13,7 @@ from fastclf._base import Shortcut
 from fastclf._boundary import sample_weights
 from fastclf._boundary.categories import training_table
 from fastclf._boundary.features import refuse_sparse
-from fastclf.ensemble._rounds import Rounds, Sample
+from fastclf.ensemble._rounds import Rounds, RowSet
 from fastclf.tree._grove import GroveModel
 from fastclf_kernels.runtime import Array, serial_blas
 from fastclf_kernels.trees.layout import FLAG_BITS, NO_TREES
@@ -71,10 +71,10 @@ class Boosting(GroveModel):
         self._gains = self.train_score_ = self.validation_score_ = np.empty(0)
         return refuse_sparse(self, rows)
 
-    def _sample(self, given: Any, X: Any, y: Any, sample_weight: Any, is_first: bool) -> Sample:
+    def _sample(self, given: Any, X: Any, y: Any, sample_weight: Any, is_first: bool) -> RowSet:
         X = refuse_sparse(self, X)
         y, weights = self._targets(y, sample_weights(sample_weight, len(X)), len(X), is_first)
-        sample = Sample(given, np.arange(len(X)), X, y, weights)
+        sample = RowSet(given, np.arange(len(X)), X, y, weights)
         return sample if weights is None or weights.all() else sample.part(np.flatnonzero(weights))
 
     def _hold_out(self, y: Array) -> list[Array]:

@@ -22,21 +22,21 @@ _MOST_SCORED = 10_000  # training rows
 _SMALL_LOSS = 1e-3  # below this, `tol` shrinks with the loss
 
 
-class Sample(NamedTuple):
+class RowSet(NamedTuple):
     given: Any  # the user's X, for a scorer
     rows: Array  # of that
     X: Array
     y: Array
     weights: Array | None
 
-    def part(self, at: Array) -> "Sample":
-        return Sample(self.given, *(take_rows(column, at) for column in self[1:]))
+    def part(self, at: Array) -> "RowSet":
+        return RowSet(self.given, *(take_rows(column, at) for column in self[1:]))
 
 
 class _Watched:
     """A sample, with the model's predictions and scores for it so far."""
 
-    def __init__(self, model: Any, sample: Sample, scores: Array, most_scored: int) -> None:
+    def __init__(self, model: Any, sample: RowSet, scores: Array, most_scored: int) -> None:
         raw = summed_values(model._grove, sample.X, model._start).T.copy()
         self.X, self.scores = sample.X, list(scores)
         self.predictions = Predictions(model._loss(sample.y, sample.weights), raw)
@@ -55,7 +55,7 @@ class _Watched:
 
 
 class Rounds:
-    def __init__(self, model: Any, train: Sample, held: Sample | None) -> None:
+    def __init__(self, model: Any, train: RowSet, held: RowSet | None) -> None:
         self._model, self._trees, self._gains = model, [model._grove], [model._gains]
         self._train = _Watched(model, train, model.train_score_, _MOST_SCORED)
         self._held = held and _Watched(model, held, model.validation_score_, len(held.y))

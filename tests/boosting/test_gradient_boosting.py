@@ -15,7 +15,8 @@ X = RNG.normal(size=(1200, 5))
 X[:, 3], X[:, 4] = RNG.integers(3, size=1200), RNG.integers(12, size=1200)
 SIGNAL = X[:, 0] * X[:, 1] + np.sin(X[:, 4]) + X[:, 2] + RNG.normal(size=1200) / 2
 CLASSES, POSITIVE = np.digitize(SIGNAL, [-1, 0.5]), np.exp(SIGNAL / 3)
-HOLED = np.where(RNG.random(X.shape) < 0.1, np.nan, X)
+# No quantile of 1,081 values falls exactly between two, where scikit-learn's rounding would decide.
+HOLED = np.where(RNG.random(X.shape).argsort(axis=0) < 119, np.nan, X)
 
 
 def both(kind, **params):

@@ -16,7 +16,7 @@ _BLOCK_ROWS = 16 * BLOCK_MULTIPLE
 
 
 class CurvedStage(Stage, Protocol):
-    def second(self, i: int, k: int) -> float:
+    def curvature_at(self, i: int, k: int) -> float:
         """The second derivative of a row's weighted loss in one output, once it is transformed."""
 
 
@@ -56,7 +56,7 @@ class NumberGradient(NamedTuple):
             simd.store(self.curvature, first + i, weight * curvature)
         return float(simd.total(losses))
 
-    def second(self, i: int, k: int) -> float:
+    def curvature_at(self, i: int, k: int) -> float:
         return float(self.curvature[i])
 
 
@@ -122,7 +122,7 @@ def _differentiate(
             for i in range(count):
                 gradient, curvature = (
                     block[i] if block.ndim == 1 else block[i, k],
-                    stage.second(first + i, k),
+                    stage.curvature_at(first + i, k),
                 )
                 own[i, 0], own[i, 1] = gradient, curvature
     return loss

@@ -37,7 +37,7 @@ class BinaryGradient(NamedTuple):
             simd.store(self.curvature, first + i, weight * curvature)
         return float(simd.total(losses))
 
-    def second(self, i: int, k: int) -> float:
+    def curvature_at(self, i: int, k: int) -> float:
         return float(self.curvature[i])
 
 
@@ -83,5 +83,5 @@ class MultinomialGradient(NamedTuple):
             logs = simd.fma(simd.load(self.weights, first + i, LANES), log1p(excess), logs)
         return float(losses + simd.total(logs))
 
-    def second(self, i: int, k: int) -> float:
+    def curvature_at(self, i: int, k: int) -> float:
         return float(self.weights[i] * self.probabilities[i, k] * (1 - self.probabilities[i, k]))
