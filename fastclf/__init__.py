@@ -1,10 +1,10 @@
 """Exact, fast supervised learning with scikit-learn's API and module paths."""
 
 import importlib
-from types import ModuleType
+from typing import Any
 
 __version__ = "0.3.0"
-__all__ = [
+_MODULES = [
     "benchmark",
     "discriminant_analysis",
     "ensemble",
@@ -21,11 +21,15 @@ __all__ = [
     "svm",
     "tree",
 ]
+_FUNCTIONS = {"patch_sklearn": "_patch", "to_sklearn": "_conversion", "unpatch_sklearn": "_patch"}
+__all__ = [*_MODULES, *_FUNCTIONS]
 
 
-def __getattr__(name: str) -> ModuleType:
-    if name in __all__:
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
         return importlib.import_module(f"{__name__}.{name}")
+    if name in _FUNCTIONS:
+        return getattr(importlib.import_module(f"{__name__}.{_FUNCTIONS[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

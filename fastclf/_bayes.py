@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastclf._base import Classifier
+from fastclf._blockwise import blockwise
 from fastclf._boundary import prediction_features
 from fastclf._boundary.features import checked_by_kernel, refuse_sparse
 from fastclf_kernels.linear.prediction import class_probabilities
@@ -15,15 +16,18 @@ from fastclf_kernels.runtime import Array, Matrix
 class BayesClassifier(Classifier):
     _takes_sparse = False
 
+    @blockwise
     def predict(self, X: ArrayLike) -> Array:
         """The likeliest class of each row."""
         chosen = self._evidence(X).argmax(axis=1)
         return np.asarray(self.classes_.take(chosen))
 
+    @blockwise
     def predict_proba(self, X: ArrayLike) -> Array:
         """The probability of each class in `classes_`, for each row."""
         return self._posterior(X, log=False)
 
+    @blockwise
     def predict_log_proba(self, X: ArrayLike) -> Array:
         """The logarithms of `predict_proba`, which stay finite where that merely rounds to 0."""
         return self._posterior(X, log=True)

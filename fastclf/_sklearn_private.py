@@ -3,8 +3,41 @@
 They are in `metrics/_scorers.py`, so that a plain fit need not import `sklearn.metrics`.
 """
 
+from typing import Any
+
+import numpy as np
 from sklearn.utils import _safe_indexing as safe_indexing
 from sklearn.utils._param_validation import InvalidParameterError
 from sklearn.utils.validation import _check_feature_names_in as checked_input_names
 
-__all__ = ["InvalidParameterError", "checked_input_names", "safe_indexing"]
+__all__ = [
+    "InvalidParameterError",
+    "checked_input_names",
+    "packed_tree",
+    "safe_indexing",
+    "set_components",
+    "set_label_binarizer",
+]
+
+_NODE_FIELDS = {"left_child": "children_left", "right_child": "children_right"}
+
+
+def packed_tree(tree: Any) -> Any:
+    """scikit-learn's compiled `Tree`, from an object with the same arrays."""
+    from sklearn.tree._tree import NODE_DTYPE, Tree
+
+    nodes = np.zeros(tree.node_count, NODE_DTYPE)
+    for name in NODE_DTYPE.names:
+        nodes[name] = getattr(tree, _NODE_FIELDS.get(name, name))
+    packed = Tree(tree.n_features, np.array(tree.n_classes), tree.n_outputs)
+    sizes = {"max_depth": tree.max_depth, "node_count": tree.node_count}
+    packed.__setstate__(sizes | {"nodes": nodes, "values": np.array(tree.value, order="C")})
+    return packed
+
+
+def set_label_binarizer(model: Any, binarizer: Any) -> None:
+    model._label_binarizer = binarizer
+
+
+def set_components(discriminant: Any, count: int) -> None:
+    discriminant._max_components = discriminant._n_features_out = count

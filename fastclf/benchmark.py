@@ -1,6 +1,5 @@
 """Time a model beside its scikit-learn namesake, on your own data."""
 
-import importlib
 import time
 import warnings
 from dataclasses import dataclass
@@ -15,8 +14,10 @@ from sklearn.utils import get_tags
 
 from fastclf._base import Estimator
 from fastclf._boundary.parameters import integer
-from fastclf.linear_model import LogisticRegression
+from fastclf._conversion.namesakes import namesake
+from fastclf.ensemble._base import Forest
 from fastclf.metrics import accuracy_score, r2_score
+from fastclf.neighbors._base import Neighbors
 from fastclf.tree import DecisionStumpClassifier
 from fastclf_kernels.runtime import Array
 from fastclf_kernels.runtime.arrays import dense
@@ -193,25 +194,13 @@ def _counterpart(part: Any) -> Any:
         )
 
     ours = next(cls for cls in type(part).__mro__ if cls.__module__.startswith("fastclf."))
-    family = ours.__module__.split(".")[1]
-    namesake = getattr(importlib.import_module(f"sklearn.{family}"), ours.__name__)()
-    n_jobs, defaults, shared = params.pop("n_jobs"), ours().get_params(), namesake.get_params()
-    if isinstance(part, LogisticRegression):
-        params["solver"] = _their_solver(part)
-    for name in params.keys() - shared.keys():
+    theirs, defaults = namesake(part), ours().get_params()
+    for name in params.keys() - theirs.get_params().keys() - {"n_jobs"}:
         if params[name] != defaults.get(name):
             raise ValueError(_UNMATCHED.format(name, params[name]))
-    namesake.set_params(**{name: value for name, value in params.items() if name in shared})
-    return (
-        namesake.set_params(n_jobs=n_jobs or -1)
-        if family in ("neighbors", "ensemble")
-        else namesake
-    )
-
-
-def _their_solver(model: LogisticRegression) -> str:
-    """The same name, unless scikit-learn's solver of that name cannot fit the penalty."""
-    if model.solver == "gd":
+    if params.get("solver") == "gd":
         raise ValueError(_UNMATCHED.format("solver", "gd"))
-    has_l1 = model.penalty == "l1" or bool(model.l1_ratio)
-    return "saga" if has_l1 and model.solver != "liblinear" else model.solver
+    if "estimator" in params:
+        theirs.set_params(estimator=params["estimator"])
+    uses_threads = isinstance(part, Neighbors | Forest)
+    return theirs.set_params(n_jobs=params["n_jobs"] or -1) if uses_threads else theirs

@@ -28,7 +28,7 @@ def test_importing_is_lazy_and_compiles_nothing(run_python):
     assert run_python(code).split() == ["False", "0", "False"]
 
 
-@pytest.mark.parametrize("module", fastclf.__all__)
+@pytest.mark.parametrize("module", fastclf._MODULES)
 def test_public_names_are_documented(module):
     module = importlib.import_module(f"fastclf.{module}")
     assert all(getattr(module, name).__doc__ for name in module.__all__)
@@ -84,27 +84,16 @@ def test_the_quickstart_runs(run_example):
     assert printed.count("speed-up") == 6
 
 
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+@pytest.mark.filterwarnings("ignore:::shap")
 @pytest.mark.parametrize(
-    "page",
-    [
-        "README.md",
-        *(
-            f"docs/{n}.md"
-            for n in (
-                "models",
-                "linear",
-                "trees",
-                "boosting",
-                "svm",
-                "neural-networks",
-                "metrics",
-                "evaluation",
-            )
-        ),
-    ],
+    "page", [p for p in PAGES if b"```python" in p.read_bytes()], ids=lambda page: page.stem
 )
 def test_the_manuals_examples_run(page):
-    text = (Path(__file__).parents[1] / page).read_text(encoding="utf-8")
+    text = page.read_text(encoding="utf-8")
     blocks = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
     assert blocks
     for block in blocks:

@@ -26,15 +26,20 @@ FLOATS = np.dtype(np.float64), np.dtype(np.float32)
 
 def training_features(estimator: Any, X: Any, *, finite: Finite = True) -> Matrix:
     """Check `X` for `fit`, and record its width and column names on the estimator."""
+    refuse_too_many_rows(X)
     if _is_clean(X):
         estimator.n_features_in_ = X.shape[1]
         vars(estimator).pop("feature_names_in_", None)
     else:
         X = _converted(estimator, X, reset=True)
-    if X.shape[0] > MAX_ROWS:
-        raise ValueError(f"X has {X.shape[0]:,} rows, and the limit is {MAX_ROWS:,}.")
     refuse_non_finite(X, "X", finite)
     return X
+
+
+def refuse_too_many_rows(X: Any) -> None:
+    shape = getattr(X, "shape", None)
+    if shape and isinstance(shape[0], int) and shape[0] > MAX_ROWS:
+        raise ValueError(f"X has {shape[0]:,} rows, and the limit is {MAX_ROWS:,}.")
 
 
 def prediction_features(estimator: Any, X: Any, *, finite: Finite = True) -> Matrix:

@@ -39,17 +39,23 @@ def classification_data(
 
 
 def class_columns(
-    estimator: Any, y: Any, n_samples: int, *, multi_output: bool, warns: bool = True
+    estimator: Any,
+    y: Any,
+    n_samples: int,
+    *,
+    multi_output: bool,
+    warns: bool = True,
+    is_part: bool = False,
 ) -> tuple[list[Array], Array]:
     """The classes of each output, and int32 codes of shape (n_samples, n_outputs)."""
-    _require_targets(estimator, y)
+    require_targets(estimator, y)
     y = y if hasattr(y, "columns") else label_array(y)
     columns = label_columns(y)
     _check_shape(y.shape, n_samples, warns)
     if len(columns) > 1 and not multi_output:
         raise ValueError(f"y should be a 1d array, one label a row, but has shape {y.shape}.")
     classes, codes = zip(*map(encode_labels, columns), strict=True)
-    if n_samples > 20 and max(map(len, classes)) > round(n_samples / 2):
+    if not is_part and n_samples > 20 and max(map(len, classes)) > round(n_samples / 2):
         message = "There are fewer than two rows to a class. Is y a regression target?"
         warnings.warn(message, UserWarning, stacklevel=4)
     return list(classes), codes[0][:, None] if len(codes) == 1 else np.column_stack(codes)
@@ -104,13 +110,13 @@ def regression_vector(estimator: Any, y: Any, n_samples: int) -> Array:
 
 def regression_targets(estimator: Any, y: Any, n_samples: int, *, warns: bool = False) -> Array:
     """Finite float32 or float64 targets, of shape (n_samples,) or (n_samples, n_outputs)."""
-    _require_targets(estimator, y)
+    require_targets(estimator, y)
     targets = real_array(y.toarray() if sp.issparse(y) else y, "y")
     _check_shape(targets.shape, n_samples, warns)
     return targets
 
 
-def _require_targets(estimator: Any, y: Any) -> None:
+def require_targets(estimator: Any, y: Any) -> None:
     if y is None:
         name = type(estimator).__name__
         raise ValueError(f"{name} requires y to be passed, but the target y is None.")

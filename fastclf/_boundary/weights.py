@@ -35,9 +35,9 @@ def sample_weights(sample_weight: Any, n_samples: int, *, signed: bool = False) 
     return weights
 
 
-def are_counts(weights: Array) -> bool:
+def are_counts(weights: Any) -> bool:
     """Whether weights could say how many times each row occurs."""
-    return bool((weights == abs(weights.round())).all())
+    return weights is None or bool(np.all(weights == abs(np.round(weights))))
 
 
 def class_weights(

@@ -7,9 +7,11 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 
+from fastclf._blockwise import blockwise
 from fastclf._boundary import prediction_features, refuse_non_finite
-from fastclf._boundary.features import checked_by_kernel, refuse_sparse
+from fastclf._boundary.features import refuse_sparse
 from fastclf._boundary.parameters import NONE, Rule, integer, one_of
+from fastclf._boundary.samples import checked_sample
 from fastclf.discriminant_analysis._base import RULES, covariance_of, read_classes
 from fastclf.linear_model._base import LogisticClassifier
 from fastclf_kernels.generative.discriminants import (
@@ -23,7 +25,8 @@ from fastclf_kernels.generative.discriminants import (
 )
 from fastclf_kernels.linear.passes import Passes
 from fastclf_kernels.runtime import Array, serial_blas
-from fastclf_kernels.scatter import features_only, scatter_squares
+from fastclf_kernels.samples import AnySample, ungrouped
+from fastclf_kernels.scatter import scatter_squares
 
 
 class LinearDiscriminantAnalysis(
@@ -88,9 +91,9 @@ class LinearDiscriminantAnalysis(
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit to the dense rows `X` and their labels `y`."""
         with self._fitting(), serial_blas():
-            rows, labels, sizes = read_classes(self, X, y)
-            most = min(len(sizes) - 1, rows.shape[1])
-            if len(rows) == len(sizes):
+            sample, sizes = read_classes(self, X, y)
+            most = min(len(sizes) - 1, sample.shape[1])
+            if sample.shape[0] == len(sizes):
                 raise ValueError(
                     "Each class has 1 sample, but some class needs more to show a spread."
                 )
@@ -98,46 +101,48 @@ class LinearDiscriminantAnalysis(
                 raise ValueError(
                     f"n_components can be at most {most}: the features, or the classes less 1."
                 )
-            with checked_by_kernel(rows):
-                within = self._within(rows, labels, sizes)
+            with checked_sample(sample):
+                within = self._within(sample)
                 self.means_, centre = within.means, within.centre(self.priors_)
                 if self.solver != "svd" or self.store_covariance:
-                    self.covariance_ = self._prior_weighted(rows, labels, within)
+                    self.covariance_ = self._prior_weighted(sample, within)
                 if self.solver == "svd":
                     self.xbar_, (self.scalings_, shares) = (
                         centre,
                         between_axes(within, self.priors_, self.tol),
                     )
                 elif self.solver == "eigen":
-                    self.scalings_, shares = total_axes(within, covariance_of(self)(rows))
+                    total = covariance_of(self)(ungrouped(sample))
+                    self.scalings_, shares = total_axes(within, total)
             self._n_features_out = self.n_components or most
             if self.solver != "lsqr":
                 self._n_features_out = min(self._n_features_out, self.scalings_.shape[1])
                 self.explained_variance_ratio_ = shares[: self._n_features_out]
             self.coef_, self.intercept_ = class_scores(
-                within, self.priors_, self.solver == "svd", rows.dtype
+                within, self.priors_, self.solver == "svd", sample.dtype
             )
         return self
 
-    def _within(self, X: Array, labels: Array, sizes: Array) -> WithinClasses:
+    def _within(self, sample: AnySample) -> WithinClasses:
         if self.solver == "svd":
-            return pooled(X, labels, len(sizes), 0.0, self.tol, self.store_covariance)
+            return pooled(sample, 0.0, self.tol, self.store_covariance)
         if self.priors is None and self.covariance_estimator is None and self.shrinkage != "auto":
-            return pooled(X, labels, len(sizes), self.shrinkage or 0.0, 0.0, True)
-        means = scatter_squares(features_only(X, None, labels, len(sizes))).means
-        covariance = self._by_class(X, labels)
+            return pooled(sample, self.shrinkage or 0.0, 0.0, True)
+        means = scatter_squares(sample).means
+        covariance = self._by_class(sample)
         return sharpened(means, covariance, whitening(covariance, 0.0)[0], covariance.diagonal())
 
-    def _by_class(self, X: Array, labels: Array) -> Array:
+    def _by_class(self, sample: AnySample) -> Array:
         estimate = covariance_of(self)
         return np.asarray(
-            sum(prior * estimate(X[labels == k]) for k, prior in enumerate(self.priors_))
+            sum(prior * estimate(ungrouped(sample, k)) for k, prior in enumerate(self.priors_))
         )
 
-    def _prior_weighted(self, X: Array, labels: Array, within: WithinClasses) -> Any:
+    def _prior_weighted(self, sample: AnySample, within: WithinClasses) -> Any:
         is_known = self.solver != "svd" or self.priors is None
-        return within.covariance if is_known else self._by_class(X, labels)
+        return within.covariance if is_known else self._by_class(sample)
 
+    @blockwise
     def transform(self, X: ArrayLike) -> Array:
         """The rows' coordinates along the axes that part the classes best."""
         if self.solver == "lsqr":

@@ -6,13 +6,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastclf._bayes import BayesClassifier
-from fastclf._boundary.features import checked_by_kernel
+from fastclf._blockwise import blockwise
 from fastclf._boundary.parameters import Rule, number, one_of
+from fastclf._boundary.samples import checked_sample
 from fastclf.discriminant_analysis._base import RULES, covariance_of, read_classes
 from fastclf_kernels.generative.discriminants import principal_axes, regularised, whitenings
 from fastclf_kernels.generative.gaussians import quadratic_scores
 from fastclf_kernels.runtime import Array, serial_blas
-from fastclf_kernels.scatter import features_only, scatter_squares
+from fastclf_kernels.samples import ungrouped
+from fastclf_kernels.scatter import scatter_squares
 
 
 class QuadraticDiscriminantAnalysis(BayesClassifier):
@@ -70,17 +72,17 @@ class QuadraticDiscriminantAnalysis(BayesClassifier):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit to the dense rows `X` and their labels `y`."""
         with self._fitting(), serial_blas():
-            rows, labels, sizes = read_classes(self, X, y)
+            sample, sizes = read_classes(self, X, y)
             if len(sizes) < 2 or sizes.min() < 2:
                 raise ValueError(
                     "There must be 2 classes or more, and not one class with only 1 sample."
                 )
             if self.solver == "eigen" and self.reg_param:
                 raise ValueError("reg_param is for solver='svd'. With 'eigen', use shrinkage.")
-            with checked_by_kernel(rows):
-                self.means_ = scatter_squares(features_only(rows, None, labels, len(sizes))).means
+            with checked_sample(sample):
+                self.means_ = scatter_squares(sample).means
                 estimate = covariance_of(self)
-                found = [estimate(rows.compress(labels == k, axis=0)) for k in range(len(sizes))]
+                found = [estimate(ungrouped(sample, k)) for k in range(len(sizes))]
             self._whiten([regularised(one, self.reg_param) for one in found])
         return self
 
@@ -103,6 +105,7 @@ class QuadraticDiscriminantAnalysis(BayesClassifier):
     def scalings_(self) -> list[Array]:
         return [principal_axes(whitener)[1] for whitener in self._whiteners]
 
+    @blockwise
     def decision_function(self, X: ArrayLike) -> Array:
         """Each class's log posterior, up to a constant; for two classes, the second's log odds."""
         scores = self._joint(X, is_whole=True)

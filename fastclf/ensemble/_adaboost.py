@@ -15,6 +15,7 @@ from sklearn.utils.validation import has_fit_parameter, validate_data
 
 import fastclf
 from fastclf._base import Classifier, Shortcut
+from fastclf._blockwise import blockwise
 from fastclf._boundary import class_columns, prediction_features, sample_weights, training_features
 from fastclf._boundary.features import require_fitted
 from fastclf._boundary.parameters import N_JOBS, NONE, RANDOM_STATE, VERBOSE, Rule, integer, number
@@ -259,18 +260,22 @@ class AdaBoostClassifier(MetaEstimatorMixin, Classifier):
             self._votes(X, slice(at, at + 1)) for at in range(len(self.estimators_))
         )
 
+    @blockwise
     def decision_function(self, X: ArrayLike) -> Array:
         """Each class's mean vote; for two classes, the lead of the second."""
         return self._decided(self._all_votes(X))
 
+    @blockwise
     def predict(self, X: ArrayLike) -> Array:
         """The class with the most weight of votes."""
         return self._labelled(self._all_votes(X))
 
+    @blockwise
     def predict_proba(self, X: ArrayLike) -> Array:
         """A softmax of the mean votes. These rank well, but stay near an even share."""
         return self._shared(self._all_votes(X))
 
+    @blockwise
     def predict_log_proba(self, X: ArrayLike) -> Array:
         """The logarithms of `predict_proba`."""
         return self._shared(self._all_votes(X), log=True)

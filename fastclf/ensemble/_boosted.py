@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastclf._base import Classifier, Regressor
+from fastclf._blockwise import blockwise
 from fastclf._boundary import class_columns
 from fastclf._boundary.parameters import CLASS_WEIGHT, NONE, Rule, number, one_of
 from fastclf._boundary.targets import batch_labels, regression_vector
@@ -150,14 +151,17 @@ class HistGradientBoostingClassifier(Classifier, Boosting):
         with self._threads():
             return class_probabilities(raw, log=False) if len(self.classes_) > 1 else 0 * raw + 1
 
+    @blockwise
     def decision_function(self, X: ArrayLike) -> Array:
         """Each class's score; for two classes, the log odds of the second."""
         return self._decided(self._raw(X))
 
+    @blockwise
     def predict(self, X: ArrayLike) -> Array:
         """The likeliest class."""
         return self._labelled(self._raw(X))
 
+    @blockwise
     def predict_proba(self, X: ArrayLike) -> Array:
         """The probability of each class."""
         return self._shared(self._raw(X))
@@ -275,6 +279,7 @@ class HistGradientBoostingRegressor(Regressor, Boosting):
     def _means(self, raw: Array) -> Array:
         return np.exp(raw[:, 0]) if self._has_logs else raw[:, 0] / self._scale
 
+    @blockwise
     def predict(self, X: ArrayLike) -> Array:
         """The mean, median or quantile that the loss asks for."""
         return self._means(self._raw(X))

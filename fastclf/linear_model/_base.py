@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
 from fastclf._base import Classifier, Estimator, Regressor, sparse_output
+from fastclf._blockwise import blockwise
 from fastclf._boundary import prediction_features, refuse_non_finite
 from fastclf._boundary.features import FLOATS, plain, require_fitted
 from fastclf_kernels.linear.prediction import class_probabilities, linear_scores
@@ -61,6 +62,7 @@ class LinearModel(Estimator):
 
 
 class LinearRegressor(Regressor, LinearModel):
+    @blockwise
     def predict(self, X: ArrayLike) -> Array:
         """`X @ coef_.T + intercept_`."""
         scores, dtype = self._scores(X)
@@ -71,11 +73,13 @@ class LinearRegressor(Regressor, LinearModel):
 class LinearClassifier(Classifier, LinearModel):
     classes_: Array
 
+    @blockwise
     def decision_function(self, X: ArrayLike) -> Array:
         """Each class's score; for two classes, one score that is positive for the second."""
         scores, dtype = self._scores(X)
         return (scores[:, 0] if scores.shape[1] == 1 else scores).astype(dtype, copy=False)
 
+    @blockwise
     def predict(self, X: ArrayLike) -> Array:
         """The class with the highest score."""
         return self._classes_of(self._scores(X)[0])
@@ -90,10 +94,12 @@ class LogisticClassifier(LinearClassifier):
 
     solver: str
 
+    @blockwise
     def predict_proba(self, X: ArrayLike) -> Array:
         """The probability of each class in `classes_`, for each row."""
         return self._probabilities(X, log=False)
 
+    @blockwise
     def predict_log_proba(self, X: ArrayLike) -> Array:
         """The logarithms of `predict_proba`, which stay finite where that rounds to 0."""
         return self._probabilities(X, log=True)

@@ -43,7 +43,7 @@ class SparseRegressor(SquaresRegressor):
             progress = descent.fit(penalty, float(self.tol), int(self.max_iter), polishes=True)
             return descent.coef, progress
 
-        with solving(problem.X):
+        with solving(problem):
             if alpha == 0:
                 plain = (
                     Ordinary(non_negative(problem, np.zeros(n_outputs)))

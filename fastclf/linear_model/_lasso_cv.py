@@ -51,7 +51,7 @@ class PathRegressor(SparseRegressor):
             folds = list(
                 check_cv(self.cv).split(rows, targets, **split_arguments(self, weights, params))
             )
-            with solving(rows):
+            with solving(posed.problem):
                 grids = self._grids(posed.problem, ratios)
                 errors = self._errors(posed.problem, folds, ratios, grids)
             ratio, step = np.unravel_index(errors.mean(axis=2).argmin(), grids.shape)

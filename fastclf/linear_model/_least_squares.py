@@ -8,13 +8,16 @@ from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin
 from sklearn.exceptions import ConvergenceWarning
 
+from fastclf._boundary.chunks import is_chunked
 from fastclf._boundary.features import require_fitted
 from fastclf._boundary.parameters import Rule, number
 from fastclf._boundary.weights import are_counts
 from fastclf.linear_model._base import LinearRegressor
 from fastclf.linear_model._squares import (
     SQUARES_RULES,
+    Posed,
     pose,
+    pose_chunks,
     regression_data,
     solving,
     stored_weights,
@@ -74,24 +77,18 @@ class LinearRegression(MultiOutputMixin, LinearRegressor):
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to the rows `X`, dense or sparse. `y` may have a column for each output."""
         with self._fitting():
-            rows, targets, weights = regression_data(self, X, y, sample_weight)
-            (rows, units), (Y, y_units) = map(
-                in_safe_units, (rows, targets.reshape(len(targets), -1))
-            )
-            problem = pose(self, rows, Y, weights).problem
-            with solving(rows):
+            (problem, is_vector), units, y_units, has_counts = self._pose(X, y, sample_weight)
+            with solving(problem):
                 found = (
                     Ordinary(non_negative(problem, 0 * y_units))
                     if self.positive
                     else ordinary(problem, self.tol)
                 )
                 coef, intercepts = stored_weights(problem, found.coef)
-                self._inference = _inference(problem, found, weights, units, y_units)
+                self._inference = _inference(problem, found, has_counts, units, y_units)
             if (units != 1).any() or (y_units != 1).any():
                 coef, intercepts = coef * units / y_units[:, None], intercepts / y_units
-            self.coef_, intercepts = (
-                (coef[0], intercepts[0]) if targets.ndim == 1 else (coef, intercepts)
-            )
+            self.coef_, intercepts = (coef[0], intercepts[0]) if is_vector else (coef, intercepts)
             self.intercept_ = intercepts if self.fit_intercept else 0.0
             for name in "rank_", "singular_":
                 self.__dict__.pop(name, None)
@@ -104,6 +101,16 @@ class LinearRegression(MultiOutputMixin, LinearRegressor):
                 stacklevel=2,
             )
         return self
+
+    def _pose(self, X: Any, y: Any, sample_weight: Any) -> tuple[Posed, Array, Array, bool]:
+        """The problem, the factors on its features and targets, and whether weights count rows."""
+        if is_chunked(X):
+            posed = pose_chunks(self, X, y, sample_weight)
+            units, y_units = map(np.ones, (posed.problem.n_features, posed.problem.n_outputs))
+            return posed, units, y_units, are_counts(sample_weight)
+        rows, targets, weights = regression_data(self, X, y, sample_weight)
+        (rows, units), (targets, y_units) = map(in_safe_units, (rows, targets))
+        return pose(self, rows, targets, weights), units, y_units, are_counts(weights)
 
     def summary(self, confidence: float = 0.95) -> Summary:
         """Standard errors, intervals, p-values and R², for independent errors of equal variance.
@@ -127,13 +134,13 @@ class LinearRegression(MultiOutputMixin, LinearRegressor):
 
 @np.errstate(divide="ignore", invalid="ignore")
 def _inference(
-    problem: LeastSquares, found: Ordinary, weights: Array | None, units: Array, y_units: Array
+    problem: LeastSquares, found: Ordinary, has_counts: bool, units: Array, y_units: Array
 ) -> Any:
     """What a summary needs, or else why there is none."""
     if found.factor is None or found.is_collinear is None or found.residuals is None:
         return "that needs a direct fit, without positive=True, to more rows than columns"
     n, has_intercept = problem.n_features, problem.has_intercept
-    n_rows = problem.total_weight if weights is None or are_counts(weights) else problem.n_rows
+    n_rows = problem.total_weight if has_counts else problem.n_rows
     df = n_rows - found.factor.shape[1] - has_intercept
     if df <= 0:
         return "it fits every row exactly, and leaves no errors to measure"

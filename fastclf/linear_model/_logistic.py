@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
 from fastclf._base import Shortcut
-from fastclf._boundary import ClassificationData, classification_data
 from fastclf._boundary.features import require_fitted
 from fastclf._boundary.parameters import (
     BOOLEAN,
@@ -23,6 +22,7 @@ from fastclf._boundary.parameters import (
     number,
     one_of,
 )
+from fastclf._boundary.samples import labelled_sample, with_weighted_classes
 from fastclf._boundary.targets import require_two_classes
 from fastclf._boundary.weights import are_counts
 from fastclf._progress import progress_bar
@@ -35,6 +35,7 @@ from fastclf_kernels.linear.problem import Settings
 from fastclf_kernels.linear.solution import Outcome
 from fastclf_kernels.runtime import Array
 from fastclf_kernels.runtime.arrays import dense
+from fastclf_kernels.samples import AnySample, Chunks, class_sizes, total_weight
 
 _ENOUGH_ITERATIONS = integer(100)
 _ADVICE = {
@@ -166,26 +167,24 @@ class LogisticRegression(LogisticClassifier):
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to the rows `X`, dense or sparse, and their labels `y`."""
         with self._fitting():
-            data = classification_data(self, X, y, sample_weight)
+            data = self._read(X, y, sample_weight)
             outcome = self._solve(data, self._start(data))
             self._inference = self._infer(data, outcome)
         self._report(outcome)
         return self
 
-    def _solve(self, data: ClassificationData, start: tuple[Array, Array] | None) -> Outcome:
+    def _read(self, X: Any, y: Any, sample_weight: Any) -> AnySample:
+        sample, self.classes_ = labelled_sample(self, X, y, sample_weight, finite=True)
+        return with_weighted_classes(sample, self.classes_, self.class_weight)
+
+    def _solve(self, data: AnySample, start: tuple[Array, Array] | None) -> Outcome:
         settings = self._settings()
         self._check_classes(data)
         with progress_bar(type(self).__name__, self.max_iter, self.verbose) as advance:
             self.coef_, self.intercept_, solution = fit_logistic(
-                data.X,
-                data.labels,
-                data.weights,
-                len(data.classes),
-                settings,
-                start,
-                lambda loss: advance(loss=loss),
+                data, settings, start, lambda loss: advance(loss=loss)
             )
-        self.classes_, self.loss_curve_ = data.classes, solution.values
+        self.loss_curve_ = solution.values
         self.n_iter_ = np.array([len(solution.values)], np.int32)
         return solution.outcome
 
@@ -199,24 +198,31 @@ class LogisticRegression(LogisticClassifier):
         estimates = terms if len(terms) == 1 else terms[1:] - terms[0]
         return summary_of(self, estimates, self.classes_[1:].tolist(), confidence)
 
-    def _infer(self, data: ClassificationData, outcome: Outcome) -> Any:
+    def _infer(self, data: AnySample, outcome: Outcome) -> Any:
         """What a summary needs, or else why there is none."""
         if self.penalty is not None and np.inf != self.C:
             return "a penalty biases the coefficients, and voids their errors. Use C=np.inf"
         if self.class_weight is not None:
             return "class weights are not counts of rows, so the usual errors do not hold"
-        if data.weights is not None and not are_counts(data.weights):
+        if isinstance(data, Chunks):
+            return "that needs the rows in memory"
+        if not are_counts(data.weights):
             return "its weights are not whole counts of rows, so the usual errors do not hold"
         if outcome is not Outcome.CONVERGED or self.coef_.size > MOST_PARAMETERS:
             return f"that needs a fit that converges, with at most {MOST_PARAMETERS:,} coefficients"
         has_intercept = bool(self.fit_intercept)
         found = logistic_errors(
-            data.X, data.labels, data.weights, self.coef_, self.intercept_, has_intercept
+            data.X,
+            np.asarray(data.groups),
+            data.weights,
+            self.coef_,
+            self.intercept_,
+            has_intercept,
         )
         if found is None or found[1] > self.tol * found[2]:
             return "some or all rows are separable, so no finite coefficients fit them best"
         errors, fitted, bare, rank = found
-        n_rows = float(len(data.labels) if data.weights is None else data.weights.sum())
+        n_rows = total_weight(data)
         return {
             "errors": errors,
             "has_intercept": has_intercept,
@@ -243,9 +249,9 @@ class LogisticRegression(LogisticClassifier):
         """From the strongest penalty to the weakest, each fit starts where the last one ended."""
         for model in models:
             model._check_parameters()
-        data = classification_data(models[0], X, y, sample_weight)
-        quick = data._replace(X=compressed(data.X))  # a copy pays, over many fits
-        columns = {name: value for name, value in vars(models[0]).items() if name.endswith("_in_")}
+        data, columns = models[0]._read(X, y, sample_weight), models[0]._learned()
+        # A copy pays, over many fits.
+        quick = data if isinstance(data, Chunks) else data._replace(X=compressed(data.X))
         starts: dict[float, tuple[Array, Array]] = {}  # by l1_ratio
         for model in sorted(models, key=lambda model: model.C):
             vars(model).update(columns)
@@ -257,7 +263,7 @@ class LogisticRegression(LogisticClassifier):
             yield model
 
     def _solve_by_any_route(
-        self, data: ClassificationData, start: tuple[Array, Array] | None
+        self, data: AnySample, start: tuple[Array, Array] | None
     ) -> Outcome | None:
         """None if the route could matter, in which case the fit must take the usual one.
 
@@ -289,18 +295,20 @@ class LogisticRegression(LogisticClassifier):
             learning_rate=self.learning_rate if self.solver == "gd" else None,
         )
 
-    def _check_classes(self, data: ClassificationData) -> None:
-        require_two_classes(self, *data[1:])
-        if self.solver == "liblinear" and len(data.classes) > 2:
+    def _check_classes(self, data: AnySample) -> None:
+        require_two_classes(
+            self, self.classes_, np.arange(data.n_groups, dtype=np.int32), 1.0 * class_sizes(data)
+        )
+        if self.solver == "liblinear" and data.n_groups > 2:
             raise ValueError(
                 "Only binary classification is supported by solver='liblinear'. For "
-                f"{len(data.classes)} classes use the default solver, or OneVsRestClassifier."
+                f"{data.n_groups} classes use the default solver, or OneVsRestClassifier."
             )
 
-    def _start(self, data: ClassificationData) -> tuple[Array, Array] | None:
+    def _start(self, data: AnySample) -> tuple[Array, Array] | None:
         if not (self.warm_start and self.__sklearn_is_fitted__()):
             return None
-        shape = 1 if len(data.classes) == 2 else len(data.classes), data.X.shape[1]
+        shape = 1 if data.n_groups == 2 else data.n_groups, data.shape[1]
         if self.coef_.shape != shape:
             raise ValueError(
                 f"warm_start has coef_ of shape {self.coef_.shape}, but this data needs {shape}."

@@ -9,7 +9,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 
 from fastclf._base import TwoStageFit
+from fastclf._blockwise import blockwise
 from fastclf._boundary import class_columns, sample_weights, training_features
+from fastclf._boundary.chunks import is_chunked
 from fastclf._boundary.parameters import (
     ARRAY,
     CLASS_WEIGHT,
@@ -28,6 +30,7 @@ from fastclf.linear_model._squares import (
     Posed,
     SquaresRegressor,
     pose,
+    pose_chunks,
     solving,
     stored_weights,
 )
@@ -46,11 +49,11 @@ _RULES = SQUARES_RULES | {
 
 
 def _solve(model: Any, problem: LeastSquares) -> Array:
-    alphas, n_outputs = np.asarray(model.alpha, np.float64).ravel(), problem.Y.shape[1]
+    alphas, n_outputs = np.asarray(model.alpha, np.float64).ravel(), problem.n_outputs
     if len(alphas) not in (1, n_outputs) or not (np.isfinite(alphas).all() and alphas.min() >= 0):
         raise ValueError(f"alpha must be a number >= 0, or one for each of {n_outputs} outputs.")
     alphas, n_steps, is_converged = np.resize(alphas, n_outputs) / problem.total_weight, 1, True
-    with solving(problem.X):
+    with solving(problem):
         if model.positive:
             coef = non_negative(problem, alphas)
         else:
@@ -111,6 +114,11 @@ class Ridge(SquaresRegressor):
     ) -> None:
         self._keep_parameters(locals())
 
+    def _digest(self, X: Any, y: Any, sample_weight: Any) -> Posed:
+        if is_chunked(X):
+            return pose_chunks(self, X, y, sample_weight)
+        return super()._digest(X, y, sample_weight)
+
     def _conclude(self, posed: Posed) -> None:
         self._store(posed, _solve(self, posed.problem))
 
@@ -165,6 +173,7 @@ class RidgeClassifier(TwoStageFit, LinearClassifier):
         self.coef_ = coef[0] if len(coef) == 1 else coef
         self.intercept_ = intercepts if self.fit_intercept else 0.0
 
+    @blockwise
     def predict(self, X: ArrayLike) -> Array:
         """The class with the highest score; if `y` was multi-label, 1 for each positive score."""
         scores, _ = self._scores(X)

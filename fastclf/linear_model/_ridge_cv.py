@@ -123,7 +123,7 @@ class RidgeCV(SquaresRegressor):
             self.alpha_: Any = chosen if chosen.ndim else float(chosen)
             self.best_score_: Any = best if chosen.ndim else float(best)
             penalties = np.resize(chosen, posed.problem.Y.shape[1]) / posed.problem.total_weight
-            with solving(rows):
+            with solving(posed.problem):
                 self._store(posed, ridge(posed.problem, penalties, 1e-8, None)[0])
         return self
 
@@ -132,7 +132,7 @@ class RidgeCV(SquaresRegressor):
     ) -> Array:
         """By alpha, and by output too if each chooses for itself."""
         problem, arguments = posed.problem, score_arguments(self, weights, params)
-        with solving(problem.X), np.errstate(invalid="ignore", divide="ignore"):
+        with solving(problem), np.errstate(invalid="ignore", divide="ignore"):
             errors = left_out_errors(problem, alphas / problem.total_weight)
         is_apart = self.alpha_per_target and problem.Y.shape[1] > 1
         if self.scoring is None:

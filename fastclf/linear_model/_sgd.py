@@ -9,6 +9,7 @@ from sklearn.model_selection import ShuffleSplit, StratifiedShuffleSplit
 from sklearn.utils.metaestimators import available_if
 
 import fastclf
+from fastclf._blockwise import blockwise
 from fastclf._boundary import class_weights, sample_weights, training_features
 from fastclf._boundary.features import prediction_features
 from fastclf._boundary.parameters import CLASS_WEIGHT, Rule, one_of
@@ -185,12 +186,14 @@ class SGDClassifier(StochasticClassifier):
         self._keep_parameters(locals())
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
+    @blockwise
     def predict_proba(self, X: ArrayLike) -> Array:
         """Each class's probability against the rest, scaled so that they sum to 1."""
         with np.errstate(under="ignore"):
             return np.asarray(np.exp(self.predict_log_proba(X)))
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
+    @blockwise
     def predict_log_proba(self, X: ArrayLike) -> Array:
         """The logarithms of `predict_proba`."""
         scores, dtype = self._scores(X)

@@ -11,11 +11,15 @@ from fastclf._base import TwoStageFit
 from fastclf._boundary import regression_targets, sample_weights, training_features
 from fastclf._boundary.features import checked_by_kernel
 from fastclf._boundary.parameters import BOOLEAN, N_JOBS
+from fastclf._boundary.samples import numeric_chunks
 from fastclf.linear_model._base import LinearRegressor
+from fastclf_kernels.regression.chunked import ChunkedSquares
 from fastclf_kernels.regression.squares import LeastSquares
 from fastclf_kernels.runtime import Array, Matrix, serial_blas
+from fastclf_kernels.samples import gathered
 
 SQUARES_RULES = {"fit_intercept": BOOLEAN, "copy_X": BOOLEAN, "positive": BOOLEAN, "n_jobs": N_JOBS}
+_WIDEST_CHUNKS = 10_000  # each chunk makes a matrix of this side
 _VISIBLE_ROUNDING = 1e-4  # of the target's spread
 
 
@@ -25,9 +29,10 @@ class Posed(NamedTuple):
 
 
 @contextlib.contextmanager
-def solving(X: Matrix) -> Iterator[None]:
+def solving(problem: LeastSquares) -> Iterator[None]:
     """The scope in which a problem is reduced and solved. Those passes also check `X`."""
-    with serial_blas(), checked_by_kernel(X):
+    is_chunked = isinstance(problem, ChunkedSquares)  # those are checked where they lie
+    with serial_blas(), contextlib.nullcontext() if is_chunked else checked_by_kernel(problem.X):
         yield
 
 
@@ -44,9 +49,22 @@ def pose(model: Any, X: Matrix, y: Array, weights: Array | None) -> Posed:
     return Posed(problem, y.ndim == 1)
 
 
+def pose_chunks(model: Any, X: Any, y: Any, sample_weight: Any) -> Posed:
+    chunks, has_intercept = numeric_chunks(model, X, y, sample_weight), bool(model.fit_intercept)
+    if chunks.shape[0] <= chunks.shape[1]:  # the rows take less room than their covariance would
+        rows, targets, weights, *_ = gathered(chunks)
+        return Posed(LeastSquares(rows, targets, weights, has_intercept), np.ndim(y) == 1)
+    if chunks.shape[1] > _WIDEST_CHUNKS:
+        raise ValueError(
+            f"X has {chunks.shape[1]:,} columns, and least squares on chunks takes up to "
+            f"{_WIDEST_CHUNKS:,}. Load it into memory, as a sparse matrix if it is one."
+        )
+    return Posed(ChunkedSquares(chunks, has_intercept), np.ndim(y) == 1)
+
+
 def stored_weights(problem: LeastSquares, coef: Array) -> tuple[Array, Array]:
     """By output. They have the dtype of `X`, unless rounding them to float32 would show."""
-    intercepts, dtype, n = problem.intercepts(coef), problem.X.dtype, problem.n_features
+    intercepts, dtype, n = problem.intercepts(coef), problem.dtype, problem.n_features
     if dtype == np.float32:
         means, variances = problem.means_and_variances()
         errors = np.finfo(dtype).eps * (abs(means[:n]) + np.sqrt(variances[:n])) @ abs(coef)

@@ -1,5 +1,6 @@
 """What the naive Bayes models share: sums over the rows, which a later batch can add to."""
 
+import copy
 import warnings
 from typing import Any, ClassVar, Self
 
@@ -8,18 +9,21 @@ from numpy.typing import ArrayLike
 
 from fastclf._base import TwoStageFit
 from fastclf._bayes import BayesClassifier, checked_priors
-from fastclf._boundary import class_columns, prediction_features, sample_weights, training_features
+from fastclf._blockwise import blockwise
+from fastclf._boundary import prediction_features, sample_weights, training_features
 from fastclf._boundary.features import checked_by_kernel, plain
 from fastclf._boundary.parameters import ARRAY, BOOLEAN, N_JOBS, NONE, Rule, number
+from fastclf._boundary.samples import labelled_sample
 from fastclf._boundary.targets import batch_labels
-from fastclf_kernels.runtime import Array, Matrix
-from fastclf_kernels.scoring.counting import class_totals
+from fastclf_kernels.runtime import Array
+from fastclf_kernels.samples import Sample, class_sizes, features_only
 
 _LEAST_ALPHA = 1e-10
 
 
 class NaiveBayes(TwoStageFit, BayesClassifier):
     _fitted_marker = "class_count_"
+    class_count_: Array
 
     def partial_fit(
         self,
@@ -33,25 +37,35 @@ class NaiveBayes(TwoStageFit, BayesClassifier):
             is_first = not self.__sklearn_is_fitted__()
             rows = (training_features if is_first else prediction_features)(self, X, finite=False)
             self.classes_, labels = batch_labels(self, y, rows.shape[0], classes)
-            self._add(rows, labels, sample_weight, is_first)
+            weights = sample_weights(sample_weight, len(labels))
+            batch = self._tallied(features_only(rows, weights, plain(labels), len(self.classes_)))
+            self.__dict__.update((batch if is_first else self._joined(batch))._learned())
             self._conclude(None)
         return self
 
+    @blockwise
     def predict_joint_log_proba(self, X: ArrayLike) -> Array:
         """log P(row, class), by row and class."""
         return self._joint(X, is_whole=True)
 
     def _digest(self, X: Any, y: Any, sample_weight: Any) -> None:
-        rows = training_features(self, X, finite=False)
-        (self.classes_,), labels = class_columns(self, y, rows.shape[0], multi_output=False)
-        self._add(rows, labels[:, 0], sample_weight, is_first=True)
+        sample, self.classes_ = labelled_sample(self, X, y, sample_weight)
+        self.__dict__.update(sample.reduce(self._tallied, type(self)._joined)._learned())
 
-    def _add(self, X: Matrix, labels: Array, sample_weight: Any, is_first: bool) -> None:
-        labels, weights = plain(labels), sample_weights(sample_weight, len(labels))
-        with checked_by_kernel(X):
-            self._count(self._readable(X), labels, weights, is_first)
-        counts = class_totals(labels, weights, len(self.classes_)).astype(np.float64)
-        self.class_count_: Array = counts if is_first else self.class_count_ + counts
+    def _tallied(self, sample: Sample) -> Self:
+        """A copy that holds the sums over these rows alone."""
+        part = copy.copy(self)
+        with checked_by_kernel(sample.X):
+            part._count(self._readable(sample.X), sample.groups, sample.weights)
+        part.class_count_ = class_sizes(sample).astype(np.float64)
+        return part
+
+    def _joined(self, other: Self) -> Self:
+        """A copy that holds the sums of both."""
+        both = copy.copy(self)
+        both._include(other)
+        both.class_count_ = self.class_count_ + other.class_count_
+        return both
 
 
 class DiscreteBayes(NaiveBayes):

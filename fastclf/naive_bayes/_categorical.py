@@ -1,7 +1,7 @@
 """Naive Bayes for categories."""
 
 import warnings
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -54,7 +54,7 @@ class CategoricalNB(DiscreteBayes):
     ) -> None:
         self._keep_parameters(locals())
 
-    def _count(self, X: Array, labels: Array, weights: Array | None, is_first: bool) -> None:
+    def _count(self, X: Array, labels: Array, weights: Array | None) -> None:
         highs, n_classes = _highest(X), len(self.classes_)
         if weights is None:
             weights = np.ones(len(X))
@@ -66,17 +66,21 @@ class CategoricalNB(DiscreteBayes):
             raise ValueError(
                 f"min_categories must be an integer, or one for each of {len(highs)} features."
             )
-        sizes = np.maximum(np.maximum(highs + 1, least), 0 if is_first else self.n_categories_)
-        if n_classes * sizes.sum() > MAX_CELLS:
+        self._set_sizes(np.maximum(highs + 1, least))
+        self.category_count_ = category_counts(X, labels, weights, n_classes, self.n_categories_)
+
+    def _include(self, other: Self) -> None:
+        self._set_sizes(np.maximum(self.n_categories_, other.n_categories_))
+        tables = zip(self.category_count_, other.category_count_, self.n_categories_, strict=True)
+        self.category_count_ = [_widened(a, size) + _widened(b, size) for a, b, size in tables]
+
+    def _set_sizes(self, sizes: Array) -> None:
+        if len(self.classes_) * sizes.sum() > MAX_CELLS:
             raise ValueError(
                 f"Column {sizes.argmax()} of X would have {sizes.max():,.0f} categories, and the "
                 f"limit is {MAX_CELLS:,} counts in all. Number them from 0, as OrdinalEncoder does."
             )
         self.n_categories_: Array = sizes.astype(np.int64)
-        counts = category_counts(X, labels, weights, n_classes, self.n_categories_)
-        for new, old in zip(counts, [] if is_first else self.category_count_, strict=False):
-            new[:, : old.shape[1]] += old
-        self.category_count_: list[Array] = counts
 
     def _smooth(self, alpha: Array) -> None:
         totals = self.class_count_ + alpha * self.n_categories_[:, None]
@@ -94,6 +98,11 @@ class CategoricalNB(DiscreteBayes):
         tags = super().__sklearn_tags__()
         tags.input_tags.categorical = tags.input_tags.positive_only = True
         return tags
+
+
+def _widened(counts: Array, size: int) -> Array:
+    spare = size - counts.shape[1]
+    return np.pad(counts, ((0, 0), (0, spare))) if spare else counts
 
 
 def _highest(X: Array) -> Array:

@@ -1,6 +1,6 @@
 """Naive Bayes for counts, and for features that are present or absent."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -16,14 +16,17 @@ from fastclf_kernels.runtime import Array, Matrix
 class CountingBayes(DiscreteBayes):
     _takes_sparse = True
 
-    def _count(self, X: Matrix, labels: Array, weights: Array | None, is_first: bool) -> None:
+    def _count(self, X: Matrix, labels: Array, weights: Array | None) -> None:
         weights = np.ones(len(labels)) if weights is None else weights
         sums, is_negative = class_sums(X, labels, weights, len(self.classes_))
         if is_negative:
             raise ValueError(
                 f"Negative values in data passed to {type(self).__name__}, which counts."
             )
-        self.feature_count_: Array = sums if is_first else self.feature_count_ + sums
+        self.feature_count_: Array = sums
+
+    def _include(self, other: Self) -> None:
+        self.feature_count_ = self.feature_count_ + other.feature_count_
 
     def _log_likelihoods(self, X: Matrix, is_whole: bool) -> Array:
         return log_likelihoods(X, self.feature_log_prob_)

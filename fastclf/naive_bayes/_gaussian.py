@@ -1,6 +1,6 @@
 """Naive Bayes for measurements."""
 
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +12,8 @@ from fastclf.naive_bayes._base import NaiveBayes
 from fastclf_kernels.generative.gaussians import naive_scores, overall_variances, usable_variances
 from fastclf_kernels.preprocessing.statistics import ColumnMoments
 from fastclf_kernels.runtime import Array
-from fastclf_kernels.scatter import features_only, scatter_squares
+from fastclf_kernels.samples import features_only
+from fastclf_kernels.scatter import scatter_squares
 
 
 class GaussianNB(NaiveBayes):
@@ -59,18 +60,18 @@ class GaussianNB(NaiveBayes):
     ) -> None:
         self._keep_parameters(locals())
 
-    def _count(self, X: Array, labels: Array, weights: Array | None, is_first: bool) -> None:
+    def _count(self, X: Array, labels: Array, weights: Array | None) -> None:
         refuse_non_finite(X, "X", finite=weights is not None)  # the sums skip rows of no weight
-        totals, means, squares = scatter_squares(
-            features_only(X, weights, labels, len(self.classes_))
+        found = scatter_squares(features_only(X, weights, labels, len(self.classes_)))
+        self.theta_: Array = found.means
+        self._squares: Array = found.products.clip(0)
+
+    def _include(self, other: Self) -> None:
+        own, more = (
+            ColumnMoments(part.class_count_[:, None], part.theta_, part._squares)
+            for part in (self, other)
         )
-        moments = ColumnMoments(totals[:, None], means, squares.clip(0))
-        if not is_first:
-            moments = ColumnMoments(self.class_count_[:, None], self.theta_, self._squares).merged(
-                moments
-            )
-        self.theta_: Array = moments.means
-        self._squares: Array = moments.squares
+        _, self.theta_, self._squares = own.merged(more)
 
     def _conclude(self, _: None) -> None:
         counts = self.class_count_

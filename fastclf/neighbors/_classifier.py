@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
 from fastclf._base import Classifier
+from fastclf._blockwise import blockwise
 from fastclf._boundary import class_columns, class_weights
 from fastclf._boundary.labels import label_table
 from fastclf._boundary.parameters import CLASS_WEIGHT, Rule
@@ -90,6 +91,7 @@ class KNeighborsClassifier(Classifier, WeightedNeighbors):
             self._class_weights = [class_weights(*output) for output in outputs]
         return self
 
+    @blockwise
     def predict(self, X: ArrayLike | None) -> Array:
         """The winning class for each row; a tie goes to the first in `classes_`.
 
@@ -100,6 +102,7 @@ class KNeighborsClassifier(Classifier, WeightedNeighbors):
             return np.asarray(self.classes_[chosen[0]])
         return label_table(self.classes_, chosen)
 
+    @blockwise
     def predict_proba(self, X: ArrayLike | None) -> Any:
         """Each class's share of the votes; with several outputs, a list of such arrays."""
         shares = self._poll(X, class_shares)

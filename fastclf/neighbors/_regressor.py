@@ -5,6 +5,7 @@ from typing import Any, Self
 from numpy.typing import ArrayLike
 
 from fastclf._base import Regressor
+from fastclf._blockwise import blockwise
 from fastclf._boundary import regression_targets
 from fastclf.neighbors._base import WeightedNeighbors
 from fastclf_kernels.neighbors.votes import weighted_means
@@ -58,6 +59,7 @@ class KNeighborsRegressor(Regressor, WeightedNeighbors):
             self._y = regression_targets(self, y, self.n_samples_fit_)
         return self
 
+    @blockwise
     def predict(self, X: ArrayLike | None) -> Array:
         """The weighted mean for each row. None predicts each training row from the others."""
         indices, weights = self._weighted_neighbors(X)

@@ -10,6 +10,7 @@ from sklearn.utils.metaestimators import available_if
 
 import fastclf
 from fastclf._base import Classifier, Regressor
+from fastclf._blockwise import blockwise
 from fastclf._boundary import class_columns, regression_targets
 from fastclf._boundary.labels import label_array, listed
 from fastclf._boundary.parameters import Rule, one_of
@@ -142,6 +143,7 @@ class MLPClassifier(Classifier, LayeredModel):
     def _held_out_score(self, targets: Array, raw: Array, weights: Array) -> float:
         return float(np.average((self._codes(raw) == targets).all(axis=1), weights=weights))
 
+    @blockwise
     def predict(self, X: ArrayLike) -> Array:
         """The likeliest class; if `y` was multi-label, 1 for each label that is likely."""
         codes = self._codes(self._outputs(X))
@@ -149,10 +151,12 @@ class MLPClassifier(Classifier, LayeredModel):
             return codes.astype(self._label_dtype)
         return self.classes_.take(codes[:, 0], mode="clip")
 
+    @blockwise
     def predict_proba(self, X: ArrayLike) -> Array:
         """The probability of each class, or of each label."""
         return self._probabilities(self._outputs(X), log=False)
 
+    @blockwise
     def predict_log_proba(self, X: ArrayLike) -> Array:
         """The logarithms of `predict_proba`, which stay finite where that rounds to 0."""
         return self._probabilities(self._outputs(X), log=True)
@@ -240,6 +244,7 @@ class MLPRegressor(Regressor, LayeredModel):
             return np.nan
         return float(fastclf.metrics.r2_score(targets, means, sample_weight=weights))
 
+    @blockwise
     def predict(self, X: ArrayLike) -> Array:
         """The network's outputs: a vector, if there is one."""
         means = self._means(self._outputs(X))

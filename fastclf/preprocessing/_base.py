@@ -15,6 +15,7 @@ from fastclf._boundary import (
     refuse_non_finite,
     training_features,
 )
+from fastclf._boundary.chunks import is_chunked
 from fastclf._boundary.features import checked_by_kernel, require_fitted, unnamed_features
 from fastclf_kernels.preprocessing.scaling import ColumnMap, map_columns, scale_entries
 from fastclf_kernels.runtime import Array, Matrix
@@ -36,7 +37,7 @@ class Scaler(OneToOneFeatureMixin, TransformerMixin, Estimator):
 
     def fit_transform(self, X: ArrayLike, y: object = None, **fit_params: Any) -> Any:
         """`fit` and then `transform`, with `X` converted once."""
-        if fit_params or not is_ours(self):
+        if fit_params or not is_ours(self) or is_chunked(X):
             return super().fit_transform(X, y, **fit_params)
         return self._mapped(X, self._learn(X, is_first=True), None, is_inverse=False)
 

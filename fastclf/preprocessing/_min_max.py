@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastclf._blockwise import blockwise
 from fastclf._boundary import (
     refuse_non_finite,
 )
@@ -81,10 +82,12 @@ class MinMaxScaler(Scaler):
         self._learn(X, is_first=not self.__sklearn_is_fitted__())
         return self
 
+    @blockwise
     def transform(self, X: ArrayLike) -> Any:
         """Scale rows."""
         return self._apply(X, None, is_inverse=False)
 
+    @blockwise
     def inverse_transform(self, X: ArrayLike) -> Any:
         """Bring scaled rows back to their own units."""
         return self._apply(X, None, is_inverse=True)

@@ -15,6 +15,7 @@ from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 
 from fastclf._base import Estimator, sparse_output
+from fastclf._blockwise import blockwise
 from fastclf._boundary import prediction_features, training_features
 from fastclf._boundary.features import MAX_ROWS, require_fitted
 from fastclf._boundary.parameters import BOOLEAN, Rule, integer, one_of
@@ -116,6 +117,7 @@ class PolynomialFeatures(TransformerMixin, Estimator):
             self.n_output_features_ = expansion.count(width)
         return self
 
+    @blockwise
     def transform(self, X: ArrayLike) -> Any:
         """The products, for each row. They are sparse if `X` is."""
         rows = prediction_features(self, X)

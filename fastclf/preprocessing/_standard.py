@@ -3,13 +3,16 @@
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
+from fastclf._blockwise import blockwise
 from fastclf._boundary import (
     refuse_non_finite,
     sample_weights,
 )
+from fastclf._boundary.chunks import chunks_of, is_chunked
 from fastclf._boundary.parameters import BOOLEAN, Rule
 from fastclf.preprocessing._base import NO_SPREAD, Scaler, per_column
 from fastclf_kernels.preprocessing.scaling import ColumnMap
@@ -18,6 +21,7 @@ from fastclf_kernels.preprocessing.statistics import (
     column_statistics,
 )
 from fastclf_kernels.runtime import Array, Matrix
+from fastclf_kernels.samples import Sample
 
 
 class StandardScaler(Scaler):
@@ -60,7 +64,13 @@ class StandardScaler(Scaler):
 
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Measure the columns of `X`. `y` is ignored."""
-        self._learn(X, is_first=True, sample_weight=sample_weight)
+        if not is_chunked(X):
+            self._learn(X, is_first=True, sample_weight=sample_weight)
+            return self
+        with self._fitting():
+            chunks = chunks_of(self, X, None, sample_weight, finite="allow-nan")
+            moments = chunks.reduce(self._measure, ColumnMoments.merged)
+            self._keep(moments, is_whole=sample_weight is None)
         return self
 
     def partial_fit(
@@ -70,10 +80,12 @@ class StandardScaler(Scaler):
         self._learn(X, is_first=not self.__sklearn_is_fitted__(), sample_weight=sample_weight)
         return self
 
+    @blockwise
     def transform(self, X: ArrayLike, copy: bool | None = None) -> Any:
         """Standardise rows. `copy` overrides the parameter of that name."""
         return self._apply(X, copy, is_inverse=False)
 
+    @blockwise
     def inverse_transform(self, X: ArrayLike, copy: bool | None = None) -> Any:
         """Bring standardised rows back to their own units."""
         return self._apply(X, copy, is_inverse=True)
@@ -82,15 +94,20 @@ class StandardScaler(Scaler):
         moments = column_statistics(rows, sample_weights(sample_weight, rows.shape[0]))
         if not is_first:
             moments = ColumnMoments(*self._moments).merged(moments)
+        refuse_non_finite(rows, "X", not np.isfinite(moments.squares).all() and "allow-nan")
+        is_whole = sample_weight is None and (is_first or self.n_samples_seen_.dtype.kind == "i")
+        self._keep(moments, is_whole)
+
+    def _measure(self, chunk: Sample) -> ColumnMoments:
+        if sp.issparse(chunk.X):
+            self._check_sparse()
+        return column_statistics(chunk.X, chunk.weights)
+
+    def _keep(self, moments: ColumnMoments, is_whole: bool) -> None:
         if not np.isfinite(moments.squares).all():
-            refuse_non_finite(rows, "X", "allow-nan")
             column = np.isfinite(moments.squares).argmin()
             raise ValueError(f"The variance of column {column} of X is too large for float64.")
         self._moments: tuple[Array, ...] = tuple(moments)
-        is_whole = sample_weight is None and (is_first or self.n_samples_seen_.dtype.kind == "i")
-        self._publish(moments, is_whole)
-
-    def _publish(self, moments: ColumnMoments, is_whole: bool) -> None:
         seen = moments.weights.astype(np.int64 if is_whole else np.float64)
         self.n_samples_seen_: Any = seen[0] if (seen == seen[0]).all() else seen
         self.mean_ = moments.means if self.with_mean or self.with_std else None

@@ -9,6 +9,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 
 from fastclf._base import Classifier
+from fastclf._blockwise import blockwise
 from fastclf._boundary import class_columns, class_weights, sample_weights
 from fastclf._boundary.parameters import BOOLEAN, CLASS_WEIGHT, RANDOM_STATE, Rule, one_of
 from fastclf._boundary.rows import count_rows
@@ -128,6 +129,7 @@ class SVC(Classifier, KernelMachine):
         self.n_iter_ = found.n_steps.astype(np.int32)
         self.probA_, self.probB_ = found.sigmoids.reshape(-1, 2).T.copy()
 
+    @blockwise
     def decision_function(self, X: ArrayLike) -> Array:
         """For two classes, one value that is positive for the second.
 
@@ -140,6 +142,7 @@ class SVC(Classifier, KernelMachine):
         is_by_class = self.decision_function_shape == "ovr"
         return np.add(*tally(values, len(self.classes_))) if is_by_class else values
 
+    @blockwise
     def predict(self, X: ArrayLike) -> Array:
         """The class that wins the most pairs."""
         values = self._decisions(X)
@@ -153,6 +156,7 @@ class SVC(Classifier, KernelMachine):
         )
 
     @available_if(_is_calibrated)  # type: ignore[untyped-decorator]
+    @blockwise
     def predict_proba(self, X: ArrayLike) -> Array:
         """Each class's calibrated probability. The likeliest need not be that of `predict`."""
         values = self._decisions(X)
@@ -163,6 +167,7 @@ class SVC(Classifier, KernelMachine):
             return coupled(sign * values, self.probA_, self.probB_, len(self.classes_))
 
     @available_if(_is_calibrated)  # type: ignore[untyped-decorator]
+    @blockwise
     def predict_log_proba(self, X: ArrayLike) -> Array:
         """The logarithms of `predict_proba`."""
         return np.asarray(np.log(self.predict_proba(X)))

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastclf._base import Regressor
+from fastclf._blockwise import blockwise
 from fastclf._boundary import sample_weights
 from fastclf._boundary.parameters import Rule, number
 from fastclf._boundary.rows import count_rows
@@ -62,6 +63,7 @@ class SVR(Regressor, KernelMachine):
         super()._store(X, found)
         self.n_iter_ = int(found.n_steps[0])
 
+    @blockwise
     def predict(self, X: ArrayLike) -> Array:
         """The fitted function's value at each row."""
         return self._decisions(X)[:, 0]

@@ -8,12 +8,14 @@ from sklearn.base import MultiOutputMixin
 from sklearn.utils import Tags
 
 from fastclf._base import Classifier, Regressor, sparse_output
+from fastclf._blockwise import blockwise
 from fastclf._boundary import class_columns, regression_targets, sample_weights
 from fastclf._boundary.categories import training_table
 from fastclf._boundary.labels import label_table
 from fastclf._boundary.weights import with_class_weights
 from fastclf.tree._grove import GroveModel
 from fastclf_kernels.runtime import Array, Matrix
+from fastclf_kernels.trees.precision import fine_columns
 from fastclf_kernels.trees.problem import Problem
 from fastclf_kernels.trees.table import importances, paths
 from fastclf_kernels.trees.walk import leaf_numbers, likeliest_classes, mean_values
@@ -25,6 +27,7 @@ class TreeModel(MultiOutputMixin, GroveModel):
     def _problem(self, X: Any, y: Any, sample_weight: Any) -> tuple[Problem, Array | None]:
         """Check the arguments of `fit`, and record what they say of the columns and classes."""
         X, self.categories_ = training_table(self, X)
+        self._fine_columns = fine_columns(X)  # for `to_sklearn`
         return self._with_targets(X, y, sample_weight)
 
     def _with_targets(self, X: Matrix, y: Any, sample_weight: Any) -> tuple[Problem, Array | None]:
@@ -83,10 +86,12 @@ class TreeClassifier(Classifier, TreeModel):
     def _class_weight(self) -> Any:
         return self.class_weight
 
+    @blockwise
     def predict(self, X: ArrayLike) -> Array:
         """The likeliest class of each row. A tie goes to the first in `classes_`."""
         return self._labels(self._walk(likeliest_classes, X))
 
+    @blockwise
     def predict_proba(self, X: ArrayLike) -> Any:
         """The classes' shares of each row's leaf; with several outputs, a list of such arrays."""
         shares = self._walk(mean_values, X)
@@ -95,6 +100,7 @@ class TreeClassifier(Classifier, TreeModel):
         shares = shares.reshape(len(shares), self.n_outputs_, -1)
         return [shares[:, output, :count].copy() for output, count in enumerate(self.n_classes_)]
 
+    @blockwise
     @np.errstate(divide="ignore")
     def predict_log_proba(self, X: ArrayLike) -> Any:
         """The logarithm of `predict_proba`."""
@@ -123,6 +129,7 @@ class TreeRegressor(Regressor, TreeModel):
             raise ValueError("For criterion='poisson', y must never be negative, nor all 0.")
         return targets, 1, weights
 
+    @blockwise
     def predict(self, X: ArrayLike) -> Array:
         """The value of each row's leaf, averaged over the trees of a forest."""
         values = self._walk(mean_values, X)

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import is_classifier
 
-from fastclf._boundary.features import require_fitted
 from fastclf.tree._structure import LEAF
 
 _WIDTH = 28  # characters, at which a box wraps a list
@@ -24,9 +23,8 @@ class Captions:
     def __init__(
         self, model: Any, feature_names: Any, class_names: Any, digits: int | None
     ) -> None:
-        if not hasattr(type(model), "tree_"):
-            raise TypeError(f"decision_tree must be one fastclf tree, not {model!r}.")
-        require_fitted(model)
+        if not (hasattr(type(model), "tree_") or hasattr(model, "tree_")):
+            raise TypeError(f"decision_tree must be one fitted tree, not {model!r}.")
         self.model, self.tree, self.digits = model, model.tree_, digits or 0
         self.has_classes = is_classifier(model)
         self.feature_names = _names(feature_names, self.tree.n_features, "feature_names")
@@ -69,7 +67,7 @@ class Captions:
 
     def test(self, node: int, is_right: bool = False, is_padded: bool = False) -> tuple[str, str]:
         """The relation and the bound in the rule for one side."""
-        if (left := self.tree.left_categories.get(node)) is None:
+        if (left := getattr(self.tree, "left_categories", {}).get(node)) is None:
             return "> " if is_right else "<=", self.number(
                 self.tree.threshold[node], is_padded, 0.5
             )
@@ -89,7 +87,9 @@ class Captions:
         tree, is_labelled = self.tree, label == "all" or (label == "root" and node == 0)
         facts, n_rows = {}, tree.n_node_samples[node]
         if impurity:
-            name = self.model._criterion.replace("friedman_mse", "squared_error")
+            name = getattr(self.model, "_criterion", self.model.criterion).replace(
+                "friedman_mse", "squared_error"
+            )
             facts[name] = self.number(tree.impurity[node])
         share = round(100 * n_rows / tree.n_node_samples[0], 1)
         facts["samples"] = f"{share}%" if proportion else str(n_rows)

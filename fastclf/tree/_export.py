@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fastclf._boundary.labels import label_table
 from fastclf._boundary.parameters import BOOLEAN, NONE, TEXT, integer, one_of
 from fastclf.tree._captions import Captions, Visit
 
@@ -89,11 +90,8 @@ def _leaf_text(captions: Captions, node: int, show_weights: bool) -> str:
     if not captions.has_classes:
         return f"value: {listing(values[:, 0])}"
     chosen = values.argmax(axis=1)
-    labels = (
-        captions.model._labels(chosen[None])[0]
-        if captions.class_names is None
-        else captions.class_names[chosen[0]]
-    )
+    classes: Any = captions.model.classes_ if captions.class_names is None else captions.class_names
+    labels = classes[chosen[0]] if len(chosen) == 1 else label_table(classes, chosen[:, None])[0]
     weights = " ".join(listing(row) for row in values * tree.weighted_n_node_samples[node])
     return f"weights: {weights} " * show_weights + f"class: {labels}"
 

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
 from fastclf._base import Classifier
+from fastclf._blockwise import blockwise
 from fastclf._boundary import classification_data, prediction_features
 from fastclf._boundary.features import checked_by_kernel, require_fitted
 from fastclf._boundary.parameters import CLASS_WEIGHT, N_JOBS, Rule, one_of
@@ -88,11 +89,13 @@ class DecisionStumpClassifier(Classifier):
             self.classes_, self.value_ = data.classes, class_shares(class_weights)
         return self
 
+    @blockwise
     def predict(self, X: ArrayLike) -> Array:
         """The majority class of the side that each row falls on."""
         sides = self._sides(X)
         return self._verdicts().take(sides)
 
+    @blockwise
     def predict_proba(self, X: ArrayLike) -> Array:
         """The training shares of the classes on the side that each row falls on."""
         sides = self._sides(X)

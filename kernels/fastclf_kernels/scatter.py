@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastclf_kernels.preprocessing.statistics import ColumnMoments
 from fastclf_kernels.runtime import (
     Array,
-    Matrix,
     aligned_zeros,
     inline,
     kernel,
@@ -21,6 +21,7 @@ from fastclf_kernels.runtime import (
     sum_spans,
 )
 from fastclf_kernels.runtime.arrays import dense
+from fastclf_kernels.samples import AnySample, Sample
 from fastclf_kernels.scanning import NonFiniteError
 from fastclf_kernels.tile import HEIGHT, add_product, strip_width
 
@@ -33,34 +34,36 @@ _WIDEST_OWN, _FEWEST_OWN = 400, 1 << 20
 _NO_WEIGHTS, _NO_GROUPS = np.empty(0), np.empty(0, np.int32)
 
 
-class Sample(NamedTuple):
-    """Rows of `X` with `Y` beside them. A row of weight 0 is not there."""
-
-    X: Matrix
-    Y: Array  # float64; it may have no columns
-    weights: Array | None = None
-    groups: Array | None = None  # int32
-    n_groups: int = 1
-
-    @property
-    def width(self) -> int:
-        return int(self.X.shape[1] + self.Y.shape[1])
-
-
 class Scatter(NamedTuple):
     weights: Array  # by group
     means: Array  # by group and column
     products: Array  # a matrix, summed over the groups; or else squares, by group and column
 
 
-def features_only(
-    X: Matrix, weights: Array | None, groups: Array | None = None, n_groups: int = 1
-) -> Sample:
-    return Sample(X, np.empty((X.shape[0], 0)), weights, groups, n_groups)
-
-
-def scatter_matrix(sample: Sample, is_centred: bool = True) -> Scatter:
+def scatter_matrix(sample: AnySample, is_centred: bool = True) -> Scatter:
     """Raises `NonFiniteError` if any sum is not finite."""
+    return sample.reduce(lambda part: _scatter_matrix(part, is_centred), _merged_matrices)
+
+
+def scatter_squares(sample: AnySample) -> Scatter:
+    """Only the sums of squares, of each group apart. `X` is dense, and `Y` has no columns."""
+    return sample.reduce(_scatter_squares, _merged_squares)
+
+
+def _merged_squares(*parts: Scatter) -> Scatter:
+    first, second = (ColumnMoments(w[:, None], means, squares) for w, means, squares in parts)
+    weights, means, squares = first.merged(second)
+    return Scatter(weights[:, 0], means, squares)
+
+
+def _merged_matrices(first: Scatter, second: Scatter) -> Scatter:
+    weights, means, _ = _merged_squares(*(Scatter(w, m, 0 * m) for w, m, _ in (first, second)))
+    masses = first.weights * (second.weights / np.where(weights > 0, weights, 1))
+    gaps = np.sqrt(masses)[:, None] * (second.means - first.means)
+    return Scatter(weights, means, first.products + second.products + gaps.T @ gaps)
+
+
+def _scatter_matrix(sample: Sample, is_centred: bool) -> Scatter:
     width, n_groups = sample.width, sample.n_groups
     is_own = width <= _WIDEST_OWN and sample.X.shape[0] * width > _FEWEST_OWN
 
@@ -85,8 +88,7 @@ def scatter_matrix(sample: Sample, is_centred: bool = True) -> Scatter:
     return _centred(sample, sums_about, is_centred)
 
 
-def scatter_squares(sample: Sample) -> Scatter:
-    """Only the sums of squares, of each group apart. `X` is dense, and `Y` has no columns."""
+def _scatter_squares(sample: Sample) -> Scatter:
     X, width = sample.X, sample.width
 
     def sums_about(origins: Array) -> tuple[Array, Array]:

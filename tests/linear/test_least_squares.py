@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from fastclf.linear_model import LinearRegression, Ridge, RidgeClassifier, RidgeCV
 from fastclf_kernels import scatter
 from fastclf_kernels.regression import squares
+from fastclf_kernels.samples import features_only
 from tests.samples import awkward_matrix, blobs, regression_problem
 
 SHAPES = pytest.mark.parametrize("shape", [(60, 7), (15, 40)], ids=["tall", "wide"])
@@ -110,7 +111,7 @@ def test_our_own_tile_sums_the_products(width, dtype, rng, monkeypatch):
     monkeypatch.setattr(scatter, "_FEWEST_OWN", 0)
     X, weights = rng.normal(3, size=(1000, width)).astype(dtype), rng.integers(0, 3, 1000)
     X[0], weights[0] = 1e4, 1e-3  # the first row is the first origin
-    found = scatter.scatter_matrix(scatter.features_only(X, weights * 1.0))
+    found = scatter.scatter_matrix(features_only(X, weights * 1.0))
     assert_allclose(found.products / weights.sum(), np.cov(X.T, aweights=weights, ddof=0), 1e-9)
 
 

@@ -1,5 +1,6 @@
 """The compile cache, in real processes that import a scratch copy of the kernels."""
 
+import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -32,10 +33,11 @@ def package(tmp_path):
 def call(package, run_python):
     """Prints the kernel's result, and how many versions of it came from the cache."""
 
-    def run(dtype="f8", index=0, cache=package.parent / "cache", **variables):
+    def run(dtype="f8", index=0, cache=package.parent / "cache", prelude="", **variables):
         code = f"""
             import numpy as np
             from fastclf_kernels.probe import shifted
+            {prelude}
             values = np.full(9, 5, "{dtype}")[:2]
             try:
                 print(int(shifted(values, {index})), len(shifted.stats.cache_hits))
@@ -71,6 +73,19 @@ def test_bounds_checks_do_not_reuse_unchecked_code(call):
 
 def test_processes_that_compile_at_once_do_not_poison_it(call):
     dtypes = ["f8", "f4", "i8", "i2"]
-    with ThreadPoolExecutor(4) as processes:
-        assert list(processes.map(call, dtypes)) == ["6 0"] * 4
+    with ThreadPoolExecutor(8) as processes:
+        assert [printed[0] for printed in processes.map(call, dtypes * 2)] == ["6"] * 8
         assert list(processes.map(call, dtypes)) == ["6 1"] * 4
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a limit on the size of files")
+def test_a_full_disk_leaves_no_partial_file(call, package):
+    full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))"
+    assert call(prelude=full) == "6 0"
+    assert not list((package.parent / "cache").glob("*/*"))
+
+
+def test_nothing_is_written_to_the_install_or_needed_of_the_home(call, package):
+    before, nowhere = set(package.rglob("*")), package / "constant.py" / "home"
+    assert call(cache="", HOME=nowhere, XDG_CACHE_HOME="") == "6 0"
+    assert set(package.rglob("*")) == before

@@ -3,15 +3,17 @@
 Rank is judged on correlations, so that no column is lost for its unit.
 """
 
+import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastclf_kernels.runtime import Array, map_spans
-from fastclf_kernels.scatter import features_only, scatter_matrix, scatter_squares
+from fastclf_kernels.samples import AnySample, Sample, gathered
+from fastclf_kernels.scatter import scatter_matrix, scatter_squares
 
-Covariance = Callable[[Array], Array]
+Covariance = Callable[[AnySample], Array]
 """An estimate of the covariance of some rows."""
 
 _FAR = 1e3  # spreads
@@ -64,8 +66,9 @@ def _spreads(variances: Array) -> Array:
     return np.sqrt(np.where(variances > 0, variances, 1.0))
 
 
-def plain_covariance(X: Array) -> Array:
-    return scatter_matrix(features_only(X, None)).products / len(X)
+def plain_covariance(sample: AnySample) -> Array:
+    (n_rows,), _, products = scatter_matrix(sample)
+    return np.asarray(products / n_rows)
 
 
 def shrunk(covariance: Array, shrinkage: float) -> Array:
@@ -79,29 +82,32 @@ def regularised(covariance: Array, share: float) -> Array:
     return np.asarray((1 - share) * covariance + share * np.eye(len(covariance)))
 
 
-def ledoit_wolf(X: Array) -> Array:
+def ledoit_wolf(sample: AnySample) -> Array:
     """Correlations shrunk by the estimate of Ledoit and Wolf (2004), in the columns' own units."""
-    _, means, products = scatter_matrix(features_only(X, None))
-    spreads = _spreads(products.diagonal() / len(X))
-    correlations, scaled = products / len(X) / spreads / spreads[:, None], (X - means) / spreads
+    (n_rows,), means, products = scatter_matrix(sample)
+    spreads = _spreads(products.diagonal() / n_rows)
+    correlations = products / n_rows / spreads / spreads[:, None]
+
+    def fourth_powers(part: Sample) -> float:
+        scaled = (part.X - means) / spreads
+        return float((np.einsum("ij,ij->i", scaled, scaled) ** 2).sum())
+
     size = np.vdot(correlations, correlations)
-    noise = ((np.einsum("ij,ij->i", scaled, scaled) ** 2).mean() - size) / len(X)
+    noise = (sample.reduce(fourth_powers, operator.add) / n_rows - size) / n_rows
     distance = size - correlations.trace() ** 2 / len(correlations)
     shrinkage = np.clip(noise / distance, 0, 1) if distance > 0 else 0.0
     return np.asarray(shrunk(correlations, shrinkage) * spreads * spreads[:, None])
 
 
-def pooled(
-    X: Array, labels: Array, n_classes: int, shrinkage: float, tol: float, wants_matrix: bool
-) -> WithinClasses:
+def pooled(sample: AnySample, shrinkage: float, tol: float, wants_matrix: bool) -> WithinClasses:
     """The covariance about each row's class mean. Wide data needs no matrix of the columns."""
-    sample = features_only(X, None, labels, n_classes)
-    if wants_matrix or len(X) > X.shape[1]:
+    if wants_matrix or sample.shape[0] > sample.shape[1]:
         totals, means, products = scatter_matrix(sample)
         covariance = shrunk(products / totals.sum(), shrinkage)
         return sharpened(
             means, covariance, whitening(covariance, tol, means)[0], covariance.diagonal()
         )
+    X, _, _, labels, _ = sample = gathered(sample)
     _, means, squares = scatter_squares(sample)
     variances = squares.sum(axis=0) / len(X)
     spreads = _spreads(variances)

@@ -84,7 +84,7 @@ class CoordinateStep(Step):
 
     def propose(self, point: Point) -> tuple[Array, float]:
         objective = self._objective
-        totals, means, spreads = moments = column_moments(objective, point.curvature.diagonal(ALL))
+        totals, means, spreads = moments = column_moments(objective, point.curvature)
         centred = point.gradient - means * point.gradient[-1]
         is_working = (point.theta != 0) | (abs(centred) > objective.penalty.l1)
 

@@ -17,7 +17,7 @@ def gradient_descent(
 
     A small column has a small slope even far from the optimum, so that is taken in its own units.
     """
-    penalty, peaks = objective.penalty, objective.design.peaks()
+    penalty, peaks = objective.penalty, objective.peaks()
     limits = tol * np.maximum(peaks, np.maximum(penalty.l1, np.sqrt(penalty.l2))).clip(max=1)
     point = objective.at(np.zeros(objective.shape) if start is None else start)
     first_value = point.value

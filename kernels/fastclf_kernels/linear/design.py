@@ -15,7 +15,7 @@ from fastclf_kernels.layouts import shifted
 from fastclf_kernels.runtime import Array, Matrix, kernel
 from fastclf_kernels.runtime.arrays import canonical, dense, unit_scale
 
-_SAMPLE_ROWS = 256
+SAMPLE_ROWS = 256
 _EXTREME = 1e12  # squares must fit float32 too
 _FAR = 100  # times its range; only a column this far from 0 is worth a copy of a sparse matrix
 
@@ -94,10 +94,10 @@ def conditioned_design(
     X: Matrix, weights: Array, has_intercept: bool, may_shift: bool, least_unit: float
 ) -> Design:
     """Choose coordinates from a sample. No column is scaled up by more than 1 / `least_unit`."""
-    rows = np.arange(0, X.shape[0], X.shape[0] // _SAMPLE_ROWS + 1)
+    rows = np.arange(0, X.shape[0], X.shape[0] // SAMPLE_ROWS + 1)
     if not weights[rows].all():
         rows = np.flatnonzero(weights)
-        rows = rows[:: len(rows) // _SAMPLE_ROWS + 1]
+        rows = rows[:: len(rows) // SAMPLE_ROWS + 1]
     low, high = _column_ranges(canonical(X[rows]))
     # The value in range that is nearest to 0 leaves zeros in place, and makes a constant exactly 0.
     offset = np.clip(0.0, low, high) * may_shift
@@ -107,11 +107,14 @@ def conditioned_design(
     is_extreme = (unit > _EXTREME) | ((unit < 1 / _EXTREME) & (low < high))
     scale = np.where(is_extreme, unit_scale(unit), 1.0)
 
+    return measured_design(X, offset, scale, has_intercept)
+
+
+def measured_design(X: Matrix, offset: Array, scale: Array, has_intercept: bool) -> Design:
+    is_scaled = (scale != 1).any()
     if not sp.issparse(X):
-        return Design(
-            X * scale if is_extreme.any() else X, offset * scale, offset, scale, has_intercept
-        )
-    if offset.any() or is_extreme.any():
+        return Design(X * scale if is_scaled else X, offset * scale, offset, scale, has_intercept)
+    if offset.any() or is_scaled:
         X = sp.csr_array(shifted(X, offset) @ sp.diags_array(scale))
     return Design(X, np.zeros(len(scale)), offset, scale, has_intercept)
 

@@ -22,7 +22,7 @@ _NEGLIGIBLE_NS = 200_000
 def sample_size(objective: Objective) -> int:
     """Rows for a Hessian that costs about half a pass, within limits."""
     p = objective.shape[0] * objective.shape[1]
-    affordable = int(objective.passes.ns / 2 / hessian_row_ns(objective))
+    affordable = int(objective.pass_ns / 2 / hessian_row_ns(objective))
     size = min(max(affordable, _FEWEST_ROWS_PER_PARAMETER * p), _MOST_ROWS_PER_PARAMETER * p)
     size = max(size, _FEWEST_ROWS)
     return size if 2 * size < objective.n_rows else objective.n_rows

@@ -25,15 +25,22 @@ def hessian(
     objective: Objective, curvature: Curvature, n_sampled: int, fixes_shifts: bool = True
 ) -> Array:
     """The Hessian of the smooth part, for `theta.ravel()`."""
-    n_outputs = objective.shape[1]
-    if n_outputs == 1:
-        matrix = gram(objective.design, curvature.diagonal(ALL)[:, 0], n_sampled)
-    else:
-        matrix = _coupled(objective, curvature, n_sampled)
+    n_outputs, share = objective.shape[1], n_sampled / objective.n_rows
+
+    def of_loss(part: Objective, own: Curvature) -> Array:
+        if n_outputs == 1:
+            return gram(part.design, own.diagonal(ALL)[:, 0], sampled_rows(part, share))
+        return _coupled(part, own, sampled_rows(part, share))
+
+    matrix = objective.summed(of_loss, curvature)
     matrix.flat[:: len(matrix) + 1] += objective.penalty.l2.repeat(n_outputs)
     if objective.loss.ignores_shifts and fixes_shifts:
         _fix_shifts(matrix, objective)
     return matrix
+
+
+def sampled_rows(objective: Objective, share: float) -> int:
+    return max(round(share * objective.n_rows), 1)
 
 
 def _fix_shifts(matrix: Array, objective: Objective) -> None:

@@ -37,7 +37,7 @@ class LbfgsStep(Step):
 
     def __init__(self, objective: Objective) -> None:
         self._objective, self._n_sampled = objective, _ROWS_PER_TERM * objective.shape[0]
-        memory = objective.passes.ns / 20 / (_SECANT_NS * math.prod(objective.shape))
+        memory = objective.pass_ns / 20 / (_SECANT_NS * math.prod(objective.shape))
         self._secants: deque[_Secant] = deque(
             maxlen=int(np.clip(memory, _LEAST_MEMORY, _MOST_MEMORY))
         )
@@ -74,7 +74,7 @@ class LbfgsStep(Step):
 
     def _update_preconditioner(self, point: Point) -> None:
         objective = self._objective
-        self._spent_ns += objective.passes.ns
+        self._spent_ns += objective.pass_ns
         if self._spent_ns > preconditioners.gram_blocks_ns(objective, self._n_sampled):
             self._precondition = preconditioners.gram_blocks(objective, point, self._n_sampled)
             self._n_sampled = int(self._n_sampled * _SAMPLE_GROWTH)

@@ -4,32 +4,29 @@ from collections.abc import Callable
 
 import numpy as np
 
+from fastclf_kernels.linear.chunked import ChunkedObjective
 from fastclf_kernels.linear.descent import gradient_descent
-from fastclf_kernels.linear.losses import LogLoss
+from fastclf_kernels.linear.losses import ALL, LogLoss
 from fastclf_kernels.linear.newton import newton
 from fastclf_kernels.linear.objective import Objective
 from fastclf_kernels.linear.problem import Settings, compact, objective_of
 from fastclf_kernels.linear.solution import Solution, solve
-from fastclf_kernels.runtime import Array, Matrix, serial_blas
+from fastclf_kernels.runtime import Array, serial_blas
+from fastclf_kernels.samples import AnySample, Chunks
 
 _FLOAT32_LOSS = 1e-7  # the share of the value that rounding the weights may cost
 
 
 def fit_logistic(
-    X: Matrix,
-    labels: Array,
-    weights: Array | None,
-    n_classes: int,
+    sample: AnySample,
     settings: Settings,
     start: tuple[Array, Array] | None,
     report: Callable[[float], None],
 ) -> tuple[Array, Array, Solution]:
     """The coefficients, the intercepts, and how the solver fared."""
-    loss, n_features = LogLoss(labels, weights, n_classes), X.shape[1]
-    X, used = compact(X, needs_canonical=settings.l1_ratio > 0)
     # Trial steps may overflow. Solvers reject them by their values.
     with serial_blas(), np.errstate(all="ignore"):
-        objective = objective_of(X, loss, settings)
+        objective, used = _posed(sample, settings)
         theta = None if start is None else objective.design.to_theta(start[0][:, used], start[1])
         if settings.learning_rate is None:
             iterates = newton(objective, theta, settings.tol)
@@ -37,13 +34,22 @@ def fit_logistic(
             iterates = gradient_descent(objective, theta, settings.tol, settings.learning_rate)
         solution = solve(iterates, settings.max_iter, report)
         slopes, intercept = objective.design.from_theta(solution.theta)
-        if loss.ignores_shifts:
+        if objective.loss.ignores_shifts:
             intercept -= intercept.mean()
-        if X.dtype == np.float32:
+        if sample.dtype == np.float32:
             slopes, intercept = _narrowed(objective, slopes, intercept, solution.value)
-    coef = np.zeros((len(slopes), n_features), slopes.dtype)
+    coef = np.zeros((len(slopes), sample.shape[1]), slopes.dtype)
     coef[:, used] = slopes
     return coef, intercept, solution
+
+
+def _posed(sample: AnySample, settings: Settings) -> tuple[Objective, Array | slice]:
+    """The objective, and the columns that it has."""
+    if isinstance(sample, Chunks):
+        return ChunkedObjective(sample, settings), ALL
+    X, used = compact(sample.X, needs_canonical=settings.l1_ratio > 0)
+    loss = LogLoss(np.asarray(sample.groups), sample.weights, sample.n_groups)
+    return objective_of(X, loss, settings), used
 
 
 def _narrowed(

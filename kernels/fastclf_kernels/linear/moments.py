@@ -1,8 +1,11 @@
 """Weighted moments of the columns: the diagonal of a Hessian, and its intercept's row."""
 
+from collections.abc import Callable
+
 import numpy as np
 import scipy.sparse as sp
 
+from fastclf_kernels.linear.losses import ALL, Curvature
 from fastclf_kernels.linear.objective import Objective
 from fastclf_kernels.runtime import Array, kernel, sum_spans, uint64
 from fastclf_kernels.runtime.arrays import Csr, as_csr
@@ -12,11 +15,28 @@ _BLOCK_VALUES = 1 << 16
 _CANCELLATION = 1e-12  # a spread below this share of the raw sum of squares is rounding error
 
 
-def column_moments(objective: Objective, weights: Array) -> tuple[Array, Array, Array]:
-    """For each column of `weights`: its total, and each term's mean and sum of squares about it.
+def _as_they_are(_: Objective, curvature: Curvature) -> Array:
+    return curvature.diagonal(ALL)
+
+
+def column_moments(
+    objective: Objective,
+    curvature: Curvature,
+    weigh: Callable[[Objective, Curvature], Array] = _as_they_are,
+) -> tuple[Array, Array, Array]:
+    """For each output: the rows' total curvature, and each term's mean and sum of squares about it.
 
     Without a free intercept nothing can be centred, and the means are 0.
     """
+    sums = objective.summed(lambda part, own: _raw_moments(part, weigh(part, own)), curvature)
+    totals = np.maximum(sums[-1, :, 1], np.finfo(float).tiny)
+    first, second = np.moveaxis(sums[: objective.design.n_terms], -1, 0)
+    means = first / totals * objective.has_free_intercept
+    return totals, means, np.maximum(second - means * first, _CANCELLATION * second)
+
+
+def _raw_moments(objective: Objective, weights: Array) -> Array:
+    """By term, output and power. The last term has only its square, the total weight."""
     design, n_outputs = objective.design, weights.shape[1]
     X, weights = design.X, np.ascontiguousarray(weights)
     n_features = X.shape[1]
@@ -34,13 +54,9 @@ def column_moments(objective: Objective, weights: Array) -> tuple[Array, Array, 
             sums[:-1, :, 1] += np.square(block, out=block).T @ weights[rows]
         return sums
 
-    sums = sum_spans(task, len(weights), objective.passes.ns / len(weights), most=4)
-    first, second = np.moveaxis(sums[: design.n_terms], -1, 0)
-    totals = np.maximum(weights.sum(axis=0), np.finfo(float).tiny)
-    if design.has_intercept:
-        second[-1] = totals
-    means = first / totals * objective.has_free_intercept
-    return totals, means, np.maximum(second - means * first, _CANCELLATION * second)
+    sums = sum_spans(task, len(weights), objective.pass_ns / len(weights), most=4)
+    sums[-1, :, 1] = weights.sum(axis=0)
+    return sums
 
 
 def heavy_features(objective: Objective, spreads: Array) -> Array:

@@ -14,7 +14,6 @@ from fastclf_kernels.linear.lbfgs_step import LbfgsStep
 from fastclf_kernels.linear.line_search import line_search
 from fastclf_kernels.linear.objective import ROUNDING, Objective, Point
 from fastclf_kernels.linear.plateau import is_curvature_melting, leave_plateau
-from fastclf_kernels.linear.sampling import sample_rows
 from fastclf_kernels.linear.solution import Iterate
 from fastclf_kernels.linear.step import Step
 from fastclf_kernels.runtime import Array
@@ -76,7 +75,7 @@ def _descend(
             if not stepper.is_newton:
                 return point, True, is_sure
             found = objective.at(point.theta + step)
-            is_sure = is_sure or not is_curvature_melting(point, found)
+            is_sure = is_sure or not is_curvature_melting(objective, point, found)
             if is_sure or gain <= ROUNDING * scale or not found.value < point.value:
                 is_lower = found.value <= point.value + ROUNDING * scale
                 return found if is_lower else point, True, is_sure
@@ -92,17 +91,17 @@ def _descend(
 
 def has_cheap_hessian(objective: Objective) -> bool:
     is_small = objective.shape[0] * objective.shape[1] <= _FEW_PARAMETERS
-    return is_small or hessian_ns(objective) < _PASSES_PER_STEP * objective.passes.ns
+    return is_small or hessian_ns(objective) < _PASSES_PER_STEP * objective.pass_ns
 
 
 def _choose_step(objective: Objective) -> Step:
-    if has_cheap_hessian(objective):
+    if has_cheap_hessian(objective) or not (objective.holds_rows or objective.penalty.is_smooth):
         return DirectStep(objective)
     return (LbfgsStep if objective.penalty.is_smooth else CoordinateStep)(objective)
 
 
 def _can_check_exactly(objective: Objective) -> bool:
-    return hessian_ns(objective) < max(_CHECK_PASSES * objective.passes.ns, _CHECK_NS)
+    return hessian_ns(objective) < max(_CHECK_PASSES * objective.pass_ns, _CHECK_NS)
 
 
 def _pilot(objective: Objective) -> Array | None:
@@ -110,7 +109,7 @@ def _pilot(objective: Objective) -> Array | None:
     size = max(sample_size(objective), objective.n_rows // 32)
     if 4 * size > objective.n_rows:
         return None
-    sample = objective.subset(*sample_rows(objective.loss.importance(), size))
+    sample = objective.sampled(size)
     for count, iterate in enumerate(newton(sample, None, _PILOT_TOL)):
         if iterate.converged or count == _PILOT_ITERATIONS:
             break

@@ -1,5 +1,6 @@
 """The function that solvers minimise."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from fastclf_kernels.linear.design import Design
 from fastclf_kernels.linear.losses import Curvature, Loss
 from fastclf_kernels.linear.passes import Passes
 from fastclf_kernels.linear.penalty import Penalty
+from fastclf_kernels.linear.sampling import sample_rows
 from fastclf_kernels.runtime import Array
 
 ROUNDING = 1e-14  # changes in a value below this share of it cannot be told from noise
@@ -22,12 +24,18 @@ class Point(NamedTuple):
 
 
 class Objective:
-    """The mean loss plus the penalty."""
+    """The mean loss plus the penalty.
+
+    Unless it `holds_rows`, solvers may read them only through its methods.
+    """
+
+    holds_rows = True
 
     def __init__(self, design: Design, loss: Loss, penalty: Penalty) -> None:
         self.design, self.loss, self.penalty = design, loss, penalty
         self.passes = Passes(design.X, design.origin, loss.n_outputs)
         self.n_rows: int = design.X.shape[0]
+        self.pass_ns = self.passes.ns
         self.shape = design.n_terms, loss.n_outputs
         self.has_free_intercept = design.has_intercept and not (penalty.l1[-1] or penalty.l2[-1])
 
@@ -36,6 +44,13 @@ class Objective:
         loss, gradient = self.passes.run(stage, theta)
         value = loss + self.penalty.value(theta)
         return Point(theta, value, gradient + self.penalty.l2 * theta, curvature)
+
+    def summed(self, measure: Callable[..., Array], *curvatures: Curvature) -> Array:
+        """`measure(objective, *curvatures)`, a weighted mean over the rows with no penalty."""
+        return measure(self, *curvatures)
+
+    def peaks(self) -> Array:
+        return self.design.peaks()
 
     def slope(self, point: Point, step: Array) -> float:
         """The change over a step, if the smooth part were linear."""
@@ -70,7 +85,8 @@ class Objective:
         penalty = Penalty(self.penalty.l1[terms], self.penalty.l2[terms])
         return Objective(self.design.restricted(features), self.loss, penalty)
 
-    def subset(self, rows: Array, multiplicities: Array) -> "Objective":
+    def sampled(self, size: int) -> "Objective":
         """An estimate of this objective from a sample of its rows."""
+        rows, multiplicities = sample_rows(self.loss.importance(), size)
         loss = self.loss.subset(rows, multiplicities)
         return Objective(self.design.subset(rows), loss, self.penalty)

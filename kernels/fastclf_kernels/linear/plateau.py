@@ -8,7 +8,7 @@ at a true optimum none would. Following those columns outwards shows what lies b
 
 import numpy as np
 
-from fastclf_kernels.linear.losses import ALL
+from fastclf_kernels.linear.losses import ALL, Curvature
 from fastclf_kernels.linear.moments import column_moments
 from fastclf_kernels.linear.objective import ROUNDING, Objective, Point
 from fastclf_kernels.runtime import Array
@@ -18,15 +18,18 @@ _MOST_ROUNDS, _MOST_GROWTH, _MOST_SHRINKING = 6, 60, 4
 _FACTOR = 4.0
 
 
-def is_curvature_melting(before: Point, after: Point) -> bool:
+def is_curvature_melting(objective: Objective, before: Point, after: Point) -> bool:
     """Whether a step between two points moved some row notably further into its tail."""
-    old, new = before.curvature.diagonal(ALL), after.curvature.diagonal(ALL)
-    return bool((new < (1 - _NOTABLE_MOVE) * old).any())
+    return bool(objective.summed(_melting, before.curvature, after.curvature))
+
+
+def _melting(_: Objective, before: Curvature, after: Curvature) -> Array:
+    return np.asarray((after.diagonal(ALL) < (1 - _NOTABLE_MOVE) * before.diagonal(ALL)).any())
 
 
 def leave_plateau(objective: Objective, point: Point, least_gain: float) -> Point | None:
     """A point that is lower by more than `least_gain`, if following single columns finds one."""
-    peaks, goal = objective.design.peaks(), point.value - least_gain
+    peaks, goal = objective.peaks(), point.value - least_gain
     for _ in range(_MOST_ROUNDS):
         step = _suspect_step(objective, point, peaks, least_gain)
         further = _follow(objective, point, step) if step.any() else point
@@ -40,7 +43,7 @@ def leave_plateau(objective: Objective, point: Point, least_gain: float) -> Poin
 
 def _suspect_step(objective: Objective, point: Point, peaks: Array, least_gain: float) -> Array:
     """Each coordinate's own Newton step, where it is long or gainful, cut to move a score by 1."""
-    _, means, spreads = column_moments(objective, point.curvature.diagonal(ALL))
+    _, means, spreads = column_moments(objective, point.curvature)
     slopes = point.gradient - means * point.gradient[-1]
     curvatures = spreads + objective.penalty.l2
     rates = 1 / np.where(curvatures > 0, curvatures, np.inf)

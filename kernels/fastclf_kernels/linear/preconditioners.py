@@ -5,12 +5,12 @@ It may overwrite them.
 """
 
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from fastclf_kernels.linear.hessians import Factorisation, gram, row_ns
-from fastclf_kernels.linear.losses import ALL
+from fastclf_kernels.linear.hessians import Factorisation, gram, row_ns, sampled_rows
+from fastclf_kernels.linear.losses import ALL, Curvature
 from fastclf_kernels.linear.moments import N_HEAVY, column_moments, heavy_features
 from fastclf_kernels.linear.objective import Objective, Point
 from fastclf_kernels.runtime import Array, map_tasks
@@ -25,14 +25,33 @@ _HEAVY_PASSES = 20  # joining heavy features seldom helps, so it waits for this 
 _FLOOR = 1e-3  # of the mean curvature
 
 
-def _floored(objective: Objective, point: Point) -> Array:
+def _floored(objective: Objective, curvature: Curvature) -> Array:
     """The rows' curvatures, raised where they are so low that one step could change them vastly.
 
     A row that is too far out to have any stays at 0: it may be an outlier, whose values are huge.
     """
-    curvatures = point.curvature.diagonal(ALL)
+    curvatures = curvature.diagonal(ALL)
     floors = np.outer(objective.loss.weights, _FLOOR * curvatures.sum(axis=0))
     return np.asarray(np.maximum(curvatures, floors, out=floors) * (curvatures > 0))
+
+
+def _grams(
+    objective: Objective, point: Point, share: float, dtype: Any, features: Array | None = None
+) -> Array:
+    """The Hessian's block for each output, with no penalty, from a share of the rows."""
+
+    def measure(part: Objective, curvature: Curvature) -> Array:
+        design = part.design if features is None else part.design.restricted(features)
+        weights, size = _floored(part, curvature).T, sampled_rows(part, share)
+        grams = np.empty((len(weights), design.n_terms, design.n_terms), dtype)
+
+        def fill(k: int) -> None:
+            grams[k] = gram(design, np.ascontiguousarray(weights[k]), size, dtype)
+
+        map_tasks(fill, range(len(grams)))
+        return grams
+
+    return objective.summed(measure, point.curvature)
 
 
 def diagonal(objective: Objective, point: Point, joins_heavy: bool = False) -> Preconditioner:
@@ -40,17 +59,16 @@ def diagonal(objective: Objective, point: Point, joins_heavy: bool = False) -> P
 
     With `joins_heavy`, also the correlations among the `heavy_features`.
     """
-    weights, l2 = _floored(objective, point), objective.penalty.l2
-    totals, means, spreads = column_moments(objective, weights)
+    l2 = objective.penalty.l2
+    totals, means, spreads = column_moments(objective, point.curvature, _floored)
     curvatures = _OWN_SHARE * spreads + l2
     inverse = 1 / np.where(curvatures > 0, curvatures, np.inf)
     blocks = []
     if joins_heavy:
         heavy = heavy_features(objective, spreads)
-        design, inverse[heavy] = objective.design.restricted(heavy), 1.0
+        grams, inverse[heavy] = _grams(objective, point, 1.0, np.float64, heavy), 1.0
         for k, mean in enumerate(means[heavy].T):
-            raw = gram(design, weights[:, k].copy(), len(weights))[: len(heavy), : len(heavy)]
-            centred = raw - totals[k] * np.outer(mean, mean)
+            centred = grams[k, : len(heavy), : len(heavy)] - totals[k] * np.outer(mean, mean)
             blocks.append(Factorisation(_OWN_SHARE * centred + np.diag(l2[heavy, 0])))
 
     def precondition(gradients: Array) -> Array:
@@ -74,17 +92,17 @@ def gram_blocks(objective: Objective, point: Point, n_sampled: int) -> Precondit
     """
     if _is_too_wide(objective):
         return diagonal(objective, point, joins_heavy=True)
-    design, l2 = objective.design, objective.penalty.l2[:, 0]
-    weights = _floored(objective, point)
-    _, _, spreads = column_moments(objective, weights)
+    l2, share = objective.penalty.l2[:, 0], n_sampled / objective.n_rows
+    _, _, spreads = column_moments(objective, point.curvature, _floored)
+    grams = _grams(objective, point, share, objective.design.X.dtype)
 
     def factorise(k: int) -> Factorisation:
-        matrix = gram(design, np.ascontiguousarray(weights[:, k]), n_sampled, design.X.dtype)
+        matrix = grams[k]
         # The sample may have missed a rare feature, but its exact spread is known.
         np.fill_diagonal(matrix, np.maximum(matrix.diagonal(), spreads[:, k] / 2) + l2)
         return Factorisation(matrix)
 
-    blocks = map_tasks(factorise, range(weights.shape[1]))
+    blocks = map_tasks(factorise, range(len(grams)))
 
     def precondition(gradients: Array) -> Array:
         steps = [block.solve(gradients[:, :, k]) for k, block in enumerate(blocks)]
@@ -97,7 +115,7 @@ def gram_blocks_ns(objective: Objective, n_sampled: int) -> float:
     """The rough cost of `gram_blocks`."""
     n_terms, n_outputs = objective.shape
     if _is_too_wide(objective):
-        return _HEAVY_PASSES * objective.passes.ns + n_outputs * objective.n_rows * row_ns(N_HEAVY)
+        return _HEAVY_PASSES * objective.pass_ns + n_outputs * objective.n_rows * row_ns(N_HEAVY)
     one_row_ns = row_ns(n_terms, objective.design.X.dtype.itemsize)
     return float(n_outputs * (100_000 + (min(n_sampled, objective.n_rows) + n_terms) * one_row_ns))
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from fastclf_kernels.linear.design import conditioned_design, raw_design
+from fastclf_kernels.linear.design import Design, conditioned_design, raw_design
 from fastclf_kernels.linear.losses import ALL, Loss
 from fastclf_kernels.linear.objective import Objective
 from fastclf_kernels.linear.penalty import Penalty
@@ -41,13 +41,20 @@ def compact(X: Matrix, needs_canonical: bool) -> tuple[Matrix, Array | slice]:
 
 
 def objective_of(X: Matrix, loss: Loss, settings: Settings) -> Objective:
-    strength = 1 / settings.C / loss.total_weight
+    design, penalty = design_and_penalty(X, loss.weights, loss.total_weight, settings)
+    return Objective(design, loss, penalty)
+
+
+def design_and_penalty(
+    X: Matrix, weights: Array, total_weight: float, settings: Settings
+) -> tuple[Design, Penalty]:
+    strength = 1 / settings.C / total_weight
     l1, l2 = strength * settings.l1_ratio, strength * (1 - settings.l1_ratio)
     if settings.learning_rate is None:
         may_shift = settings.fit_intercept and settings.intercept_scaling == np.inf
         least_unit = max(l1, math.sqrt(l2))
-        design = conditioned_design(X, loss.weights, settings.fit_intercept, may_shift, least_unit)
+        design = conditioned_design(X, weights, settings.fit_intercept, may_shift, least_unit)
     else:
         design = raw_design(X, settings.fit_intercept)
     units = np.append(design.scale, 1 / settings.intercept_scaling)[: design.n_terms, None]
-    return Objective(design, loss, Penalty(l1 * units, l2 * units * units))
+    return design, Penalty(l1 * units, l2 * units * units)

@@ -46,7 +46,7 @@ def in_safe_units(values: Matrix) -> tuple[Matrix, Array]:
 def ordinary(problem: LeastSquares, tol: float, max_iter: int | None = None) -> Ordinary:
     if not problem.is_direct:
         coef, _, is_converged = conjugate_gradients(
-            problem, np.zeros(problem.Y.shape[1]), tol, max_iter
+            problem, np.zeros(problem.n_outputs), tol, max_iter
         )
         return Ordinary(coef, is_converged)
     if problem.is_tall:
@@ -96,7 +96,7 @@ def _from_covariance(problem: LeastSquares) -> Ordinary | None:
     if null.size:
         if values[~is_kept].max() > _NULL_EIGENVALUE * values[-1]:
             return None
-        squares = problem.weights() @ problem.combine(null / lengths[:, None]) ** 2
+        squares = problem.mean_squares(null / lengths[:, None], are_errors=False)
         if squares.max() > _NULL_LENGTH**2:
             return None
         blur += squares.max() ** 0.5 / singular.min(initial=np.inf)
@@ -104,9 +104,7 @@ def _from_covariance(problem: LeastSquares) -> Ordinary | None:
     projections, totals = factor.T @ covariance[:n, n:], covariance.diagonal()[n:]
     residuals, coef = totals - (projections**2).sum(axis=0), factor @ projections
     if (residuals < 1e-6 * totals).any():  # the subtraction has lost their digits
-        residuals = (
-            problem.weights() @ (problem.Y - problem.means()[n:] - problem.combine(coef)) ** 2
-        )
+        residuals = problem.mean_squares(coef, are_errors=True)
     if lengths.max() < _ALIKE * lengths.min():
         spectrum = np.sqrt(np.linalg.eigvalsh(covariance[:n, :n])[::-1][: len(singular)].clip(0))
     else:  # squares would lose the small ones

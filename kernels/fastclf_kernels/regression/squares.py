@@ -14,8 +14,9 @@ from fastclf_kernels.linear.passes import Passes
 from fastclf_kernels.preprocessing.statistics import column_statistics
 from fastclf_kernels.runtime import Array, Matrix, map_spans, sum_spans
 from fastclf_kernels.runtime.arrays import dense
+from fastclf_kernels.samples import Sample
 from fastclf_kernels.scanning import NonFiniteError, all_finite
-from fastclf_kernels.scatter import Sample, blocks, scatter_matrix
+from fastclf_kernels.scatter import blocks, scatter_matrix
 
 Result = TypeVar("Result")
 
@@ -31,7 +32,26 @@ def triangular(parts: list[Array]) -> Array:
     return np.asarray(np.linalg.qr(np.vstack(parts), "r"))
 
 
-def _kept(method: Callable[[Any], Result]) -> Callable[[Any], Result]:
+def triangle_of(sample: Sample, means: Array, has_intercept: bool) -> Array:
+    """R for the centred, weighted rows.
+
+    With an intercept, the roots of the weights come first. That takes out what rounding left of
+    the means.
+    """
+    width, n_rows = sample.width, sample.shape[0]
+    order = np.roll(np.arange(width + 1), 1)[not has_intercept :]
+
+    def task(start: int, stop: int) -> Array:
+        triangle: Array = np.zeros((len(order), len(order)))
+        for block in blocks(sample, means[None], start, stop, height=max(8 * width, 512)):
+            triangle = triangular([triangle, block[:, order]])
+        return triangle
+
+    most = min(n_rows // (8 * width) + 1, 8)
+    return triangular(map_spans(task, n_rows, 0.2 * width**2, most=most))
+
+
+def kept(method: Callable[[Any], Result]) -> Callable[[Any], Result]:
     @functools.wraps(method)
     def once(self: Any) -> Any:
         return self.form(method)
@@ -47,7 +67,8 @@ class LeastSquares:
         self.total_weight = float(len(Y) if weights is None else weights.sum())
         self._weights = None if weights is None else weights / self.total_weight
         self.n_rows = len(Y) if self._weights is None else int(np.count_nonzero(self._weights))
-        self.n_features, self.is_sparse = X.shape[1], sp.issparse(X)
+        self.n_features, self.n_outputs = X.shape[1], self.Y.shape[1]
+        self.dtype, self.is_sparse = X.dtype, sp.issparse(X)
         self.is_tall = self.n_features < self.n_rows
         self.is_direct = not self.is_sparse or min(self.n_rows, self.n_features) <= _LARGEST_SPARSE
         self.rounding = float(np.finfo(X.dtype).eps)
@@ -73,11 +94,11 @@ class LeastSquares:
         result: Result = self._forms[make]
         return result
 
-    @_kept
+    @kept
     def weights(self) -> Array:
         return np.full(len(self.Y), 1 / len(self.Y)) if self._weights is None else self._weights
 
-    @_kept
+    @kept
     def _scatter(self) -> tuple[Array, Array]:
         if self.is_sparse:
             means, weights, n = self.means_and_variances()[0], self.weights(), self.n_features
@@ -94,7 +115,7 @@ class LeastSquares:
     def covariance(self) -> Array:
         return self._scatter()[1]
 
-    @_kept
+    @kept
     def means_and_variances(self) -> tuple[Array, Array]:
         """Without an intercept, 0 and the mean squares."""
         if self.is_tall and not self.is_sparse:
@@ -133,27 +154,20 @@ class LeastSquares:
         for block in blocks(sample, self.means()[None], start, stop, height=height):
             yield block[:, : sample.width + 1]
 
-    @_kept
+    @kept
     def root(self) -> Array:
         """R of a QR factorisation. If there are fewer rows than columns, the rows themselves."""
         if not self.is_tall:
             return np.asarray(next(self.blocks(0, len(self.Y), len(self.Y)))[:, :-1])
-        width = len(self.means())
-        order = np.roll(np.arange(width + 1), 1)[not self.has_intercept :]
+        sample, width = Sample(self.X, self.Y, self.weights()), len(self.means())
+        return triangle_of(sample, self.means(), self.has_intercept)[-width:, -width:]
 
-        def task(start: int, stop: int) -> Array:
-            triangle: Array = np.zeros((len(order), len(order)))
-            for block in self.blocks(start, stop, max(8 * width, 512)):
-                triangle = triangular([triangle, block[:, order]])
-            return triangle
+    def mean_squares(self, coef: Array, are_errors: bool) -> Array:
+        """Of the centred columns times each column of `coef`, less the targets if `are_errors`."""
+        targets = self.Y - self.means()[self.n_features :] if are_errors else 0.0
+        return np.asarray(self.weights() @ (self.combine(coef) - targets) ** 2)
 
-        parts = map_spans(
-            task, len(self.Y), 0.2 * width**2, most=min(len(self.Y) // (8 * width) + 1, 8)
-        )
-        # With the roots in front, the factorisation takes out what rounding left of the means.
-        return triangular(parts)[-width:, -width:]
-
-    @_kept
+    @kept
     def kernel(self) -> tuple[Array, Array, Array]:
         """For the rows of `X` that have weight: their products, targets and roots of weight.
 

@@ -1,0 +1,1 @@
+"""Programs written for scikit-learn, which `python -m fastclf` runs unchanged."""
