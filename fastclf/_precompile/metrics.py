@@ -35,19 +35,21 @@ def _call(names: str, truth: Any, guess: Any, **options: Any) -> None:
         chosen = {key: value for key, value in options.items() if key in known}
         function(truth, guess, **chosen)
         if "sample_weight" in known:
-            function(truth, guess, sample_weight=np.linspace(0, 1, len(truth)), **chosen)
+            function(truth, guess, sample_weight=np.arange(len(truth)) % 7, **chosen)
 
 
 def _labels(n_rows: int) -> None:
-    for dtype, count in itertools.product((*_INTEGERS, *FLOATS, "U3", "S3", "S8"), (2, 100)):
+    for dtype, count in itertools.product((*_INTEGERS, *FLOATS, "U3", "S3", "S6", "S8"), (2, 100)):
         labels = (np.arange(n_rows) % count).astype(dtype)
         _call(_OF_LABELS, labels, labels[::-1], average="macro")
         if labels.dtype.kind in "biuf":
-            for pair in itertools.permutations([labels, labels.astype(np.int64)]):
-                _call(_OF_LABELS, *pair, average="macro")
+            for mixed in itertools.permutations([labels, labels.astype(np.int64)]):
+                _call(_OF_LABELS, *mixed, average="macro")
     for dtype, average in itertools.product((bool, np.int64, np.float64), ("macro", "samples")):
         table = (np.arange(3 * n_rows).reshape(-1, 3) % 2).astype(dtype)
-        _call("accuracy_score f1_score hamming_loss", table, table[::-1], average=average)
+        for order in np.ascontiguousarray, np.asfortranarray:
+            pair = order(table), order(table[::-1])
+            _call("accuracy_score f1_score hamming_loss", *pair, average=average)
     spread = np.arange(n_rows) % 7 * 10**9
     _call(_OF_LABELS, spread, spread, average="macro")
 
@@ -68,9 +70,12 @@ def _scores(n_rows: int) -> None:
                 shares,
                 average="samples" if n_rows < 100 else "micro",
             )
-    for kind in bool, np.int32, np.int64:
+    metrics.auc(steps / 2, steps / 3)
+    for kind in _INTEGERS:
         _call(
-            "roc_auc_score average_precision_score roc_curve", steps % 2, (steps % 5).astype(kind)
+            "roc_auc_score average_precision_score roc_curve",
+            steps % 2,
+            (steps % 5 * 2**60).astype(kind) | (steps % 3).astype(kind),
         )
 
 

@@ -15,6 +15,7 @@ from fastclf import discriminant_analysis as discriminants
 from fastclf import ensemble, linear_model, naive_bayes, neighbors, preprocessing, svm, tree
 from fastclf._precompile.data import FLOATS, Form, forms
 from fastclf.model_selection import GridSearchCV
+from fastclf_kernels.runtime.arrays import dense
 from fastclf.neural_network import MLPClassifier, MLPRegressor
 
 _SMALL = forms((60, 4), (60, 40, 0.08))
@@ -23,6 +24,7 @@ _WIDE = _MIDDLING + forms((100, 400), (1600, 1600, 0.005))
 _TALL = _WIDE + forms((60_000, 20))
 _SEARCHED = _SMALL + forms((4000, 3), (6000, 200), (1500, 300, 0.02))
 _METHODS = "predict", "predict_proba", "decision_function", "transform", "apply", "decision_path"
+_ORDERS = {"manhattan": 1, "euclidean": 2, "chebyshev": np.inf}
 _METRICS: list[dict[str, Any]] = [
     *({"metric": name} for name in ("euclidean", "manhattan", "chebyshev", "hamming", "cosine")),
     *({"metric": name} for name in ("correlation", "sqeuclidean", "canberra", "nan_euclidean")),
@@ -32,13 +34,17 @@ _METRICS: list[dict[str, Any]] = [
 
 
 def _plan() -> Iterator[tuple[Any, list[Form]]]:
-    for splitter in "best", "random":
+    for splitter, chosen in itertools.product(("best", "random"), (None, [2])):
+        options: dict[str, Any] = {"splitter": splitter, "categorical_features": chosen}
+        shapes = [form for form in _MIDDLING if form.density == 1 or not chosen]
         for name in "gini", "entropy":
-            yield tree.DecisionTreeClassifier(criterion=name, splitter=splitter), _MIDDLING
+            yield tree.DecisionTreeClassifier(criterion=name, **options), shapes
         for name in "squared_error", "poisson", "absolute_error":
-            yield tree.DecisionTreeRegressor(criterion=name, splitter=splitter), _MIDDLING
+            yield tree.DecisionTreeRegressor(criterion=name, **options), shapes
     for forest in ensemble.RandomForestClassifier, ensemble.RandomForestRegressor:
         yield forest(3, oob_score=True, ccp_alpha=1e-9), _MIDDLING + forms((20_000, 4))
+        yield forest(3, categorical_features=[2]), forms((1500, 6), (20_000, 4))
+        yield forest(3, min_samples_leaf=5), forms((60, 4), (1500, 6), (100_000, 4))
     for name in "accuracy", "gini", "entropy":
         yield tree.DecisionStumpClassifier(criterion=name), _MIDDLING + forms((300_000, 4))
     yield ensemble.AdaBoostClassifier(n_estimators=3), _MIDDLING
@@ -49,13 +55,15 @@ def _plan() -> Iterator[tuple[Any, list[Form]]]:
     yield linear_model.LogisticRegression(), _TALL
     yield linear_model.LogisticRegression(l1_ratio=0.5, max_iter=5), _TALL
     yield linear_model.LogisticRegression(C=np.inf, max_iter=20), _MIDDLING
-    yield GridSearchCV(linear_model.LogisticRegression(), {"C": [1, 2]}, cv=2), _MIDDLING
     for name in "LinearRegression", "Ridge", "RidgeCV", "Lasso":
         yield getattr(linear_model, name)(), _TALL
     yield linear_model.Lasso(1e-3), _TALL
     yield linear_model.LassoCV(alphas=3, eps=0.1, cv=2), _WIDE
-    for model in linear_model.SGDClassifier, linear_model.SGDRegressor:
-        yield model(max_iter=3, early_stopping=True), _MIDDLING
+    for name in "hinge", "squared_hinge", "log_loss", "modified_huber":
+        model = linear_model.SGDClassifier(name, early_stopping=True, validation_fraction=0.3)
+        yield model.set_params(max_iter=3), _MIDDLING
+    for name in "squared_error", "huber", "epsilon_insensitive":
+        yield linear_model.SGDRegressor(name, max_iter=3), _MIDDLING
     for name in naive_bayes.__all__:
         yield getattr(naive_bayes, name)(), _TALL
     yield discriminants.LinearDiscriminantAnalysis(), _TALL
@@ -66,9 +74,11 @@ def _plan() -> Iterator[tuple[Any, list[Form]]]:
         yield svm.SVC(kernel=name, max_iter=2000, tol=1e-9), _MIDDLING
     yield svm.SVC(probability=True), _SMALL
     yield svm.SVR(), _MIDDLING
-    for options in {}, {"loss": "hinge"}, {"penalty": "l1"}, {"multi_class": "crammer_singer"}:
-        yield svm.LinearSVC(max_iter=10).set_params(**options), _WIDE
-    yield svm.LinearSVR(max_iter=10), _WIDE
+    variants: Any = {}, {"loss": "hinge"}, {"penalty": "l1"}, {"multi_class": "crammer_singer"}
+    for options in variants:
+        yield svm.LinearSVC(max_iter=30).set_params(**options), _WIDE
+    for name in "epsilon_insensitive", "squared_epsilon_insensitive":
+        yield svm.LinearSVR(loss=name, max_iter=100), _WIDE
     for network, name in itertools.product((MLPClassifier, MLPRegressor), ("adam", "sgd", "lbfgs")):
         yield network(solver=name, max_iter=2), _MIDDLING
 
@@ -85,12 +95,14 @@ def jobs() -> Iterator[Callable[[], object]]:
         yield functools.partial(_exercise, model, chosen)
     for options in _METRICS:
         yield functools.partial(_search, options)
-    yield _separate
+    yield from (_separate, _expand, _search_otherwise, _share_work)
 
 
 def _queries(model: Any, X: Any) -> Iterator[Any]:
     """A few rows and many, in each form that the model takes."""
-    for rows, dtype in itertools.product((X[:2], X[:1000]), FLOATS):
+    for rows, dtype in itertools.product(
+        (X[:2], X[:1000], X if hasattr(model, "apply") else X[:2]), FLOATS
+    ):
         yield rows.astype(dtype)
         if get_tags(model).input_tags.sparse and not isinstance(model, svm.SVC | svm.SVR):
             yield (rows[:50].toarray() if sp.issparse(X) else sp.csr_array(rows[:50])).astype(dtype)
@@ -115,18 +127,50 @@ def _exercise(template: Any, chosen: list[Form]) -> None:
 
 
 def _search(options: dict[str, Any]) -> None:
-    is_tabled = options.get("metric") in ("canberra", "nan_euclidean")
-    for form, route in itertools.product(_SMALL if is_tabled else _SEARCHED, ("brute", "kd_tree")):
+    has_one_route = (
+        options.get("metric") in ("canberra", "nan_euclidean") or options.get("p") == 0.5
+    )
+    for form, route in itertools.product(
+        _SMALL if has_one_route else _SEARCHED, ("brute", "kd_tree")
+    ):
         X = form.rows()
         variants = [options]
-        if "p" in options or options["metric"] in ("euclidean", "manhattan"):
-            order = options.get("p", 1 + (options.get("metric") == "euclidean"))
+        if order := options.get("p") or _ORDERS.get(options["metric"]):
             variants.append({"p": order, "metric_params": {"w": np.linspace(1, 2, X.shape[1])}})
         for variant in variants:
             model = neighbors.NearestNeighbors(algorithm=route, **variant).fit(X)
             for queries in _queries(model, X[:100]):
                 distances, _ = model.kneighbors(queries)
                 model.radius_neighbors(queries, distances.min(axis=0)[-1], sort_results=True)
+
+
+def _search_otherwise() -> None:
+    for form in forms((60, 2), (4000, 2)):
+        X = form.rows()
+        graph = neighbors.kneighbors_graph(X, 6, mode="distance").astype(form.dtype)
+        for metric, rows in ("haversine", X), ("precomputed", graph):
+            for route in "brute", "kd_tree":
+                model = neighbors.NearestNeighbors(metric=metric, algorithm=route).fit(rows)
+                for queries, dtype in itertools.product((rows[:2], rows), FLOATS):
+                    model.kneighbors(queries.astype(dtype))
+                    model.radius_neighbors(queries.astype(dtype), 0.01)
+        neighbors.radius_neighbors_graph(X, 0.01)
+
+
+def _share_work() -> None:
+    grid = {"n_neighbors": [2, 3], "weights": ["uniform", "distance"]}
+    for form in forms((60, 4), (1500, 300, 0.02)):
+        X = dense(form.rows())
+        y = form.targets(X, 2)
+        GridSearchCV(linear_model.LogisticRegression(), {"C": [1, 2]}).fit(X, y)
+        GridSearchCV(neighbors.KNeighborsClassifier(), grid).fit(X, y)
+        neighbors.KNeighborsClassifier().fit(X, np.c_[y, y]).predict(None)
+        neighbors.KNeighborsClassifier().fit(X, y).predict(None)
+
+
+def _expand() -> None:
+    for form in forms((9, 70_000, 1e-4)):  # whose products need 64-bit indices
+        preprocessing.PolynomialFeatures().fit_transform(form.rows())
 
 
 def _separate() -> None:

@@ -196,3 +196,14 @@ def test_neither_bundles_nor_a_lack_of_room_change_a_tree(
     expected = Regressor(max_iter=4).fit(X, y).predict(X)
     monkeypatch.setattr(module, name, value)
     assert_allclose(Regressor(max_iter=4).fit(X, y).predict(X), expected)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_monotonic_bounds_never_allow_a_leaf_that_is_too_small(seed):
+    rng = np.random.default_rng(seed)
+    rows, directions = rng.normal(size=(300, 3)), [1, -1, 0]
+    model = Regressor(monotonic_cst=directions, max_iter=60).fit(
+        rows, rows[:, 0] + rng.normal(size=300)
+    )
+    for step in np.diff(list(model.staged_predict(rows)), axis=0):
+        assert np.unique(step.round(11), return_counts=True)[1].min() >= 20

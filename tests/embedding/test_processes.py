@@ -20,6 +20,7 @@ def run_jobs(run_python):
     return lambda code, **variables: run_python(PRELUDE + code, **variables)
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_threads_forks_and_workers_give_the_serial_results(run_jobs):
     code = """
     import multiprocessing, threading
@@ -31,17 +32,16 @@ def test_threads_forks_and_workers_give_the_serial_results(run_jobs):
 
     jobs = range(len(FAMILIES))
     expected = list(map(serial, jobs))
-    run(0)
     with ThreadPoolExecutor(8) as threads:
         report(threads.map(run, [*jobs] * 2))
-    for method in set(multiprocessing.get_all_start_methods()) - {"forkserver"}:
+    for method in "fork", "spawn":
         with multiprocessing.get_context(method).Pool(2) as pool:
             report(pool.map(run, jobs))
     report(joblib.Parallel(2)(map(joblib.delayed(run), jobs)))
     workers = [thread for thread in threading.enumerate() if thread.name == "fastclf-worker"]
     print(len(workers) < joblib.cpu_count())
     """
-    assert set(run_jobs(code).split()) == {"True"}
+    assert run_jobs(code).split() == ["True"] * 5
 
 
 def test_workers_that_fill_the_machine_start_no_threads(run_jobs):

@@ -153,7 +153,7 @@ def test_a_path_on_one_hot_columns_reaches_each_optimum(fit_intercept, rng):
 def test_a_path_is_warm_started_unless_its_fits_stop_early(calls):
     fits = calls(_logistic, "fit_logistic")
     ours.GridSearchCV(LogisticRegression(), {"C": [9, 1, 3]}, cv=2, refit=False).fit(X, y)
-    assert [(args[4].C, args[5] is None) for args in fits] == [
+    assert [(args[1].C, args[2] is None) for args in fits] == [
         (1, True),
         (3, False),
         (9, False),

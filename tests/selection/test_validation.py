@@ -186,7 +186,7 @@ def test_failures_are_scored_warned_of_or_raised():
     splits = [(np.flatnonzero(y == 0), [0, 1]), (np.arange(60), np.arange(60, 90))]
     with pytest.warns(FitFailedWarning, match="(?s)1 of 2 fits failed.*at least 2 classes"):
         assert ours.cross_val_score(LogisticRegression(), X, y, cv=splits, error_score=-7)[0] == -7
-    with pytest.raises(ValueError, match=r"^Logistic regression needs"):
+    with pytest.raises(ValueError, match=r"^LogisticRegression needs"):
         ours.cross_val_score(LogisticRegression(), X, y, cv=splits, error_score="raise")
     with pytest.raises(ValueError, match=r"(?s)All the 5 fits failed.*'C' parameter"):
         ours.cross_val_score(LogisticRegression(C=-1), X, y)

@@ -106,7 +106,7 @@ def test_bad_arguments_are_named(export):
     tree = twins("classes")[0][1]
     with pytest.raises(NotFittedError):
         export(DecisionTreeClassifier())
-    with pytest.raises(TypeError, match="one fastclf tree"):
+    with pytest.raises(TypeError, match="one fitted tree"):
         export([tree])
     with pytest.raises(ValueError, match="feature_names has 1"):
         export(tree, feature_names=["a"])

@@ -22,7 +22,7 @@ SUITES = {
     "svm": "sparse svm",
     "tree": "export monotonic_tree tree",
 }
-LEAST_SHARE = 0.9
+LEAST_SHARE = 0.9  # that pass, or differ only in wording
 
 
 class Tally:
@@ -52,7 +52,7 @@ class Tally:
         total = sum(self.outcomes.values(), Counter())
         for reason, count in total.most_common():
             print(f"| {reason or 'Pass'} | {count:,} | {count / total.total():.1%} |")
-        return total[None] / total.total()
+        return (total[None] + total[WORDING]) / total.total()
 
 
 if __name__ == "__main__":

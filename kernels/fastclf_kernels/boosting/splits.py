@@ -89,14 +89,14 @@ def _best_cut(
     """The last bin on the left of a better split, or -1. `base` is on the left of every cut."""
     length, own, last = len(sums) // 3, _score(limits, best.gradient, best.weight, best.value), -1
     top = _bound_scores(limits, best, sums, base, bounds)
-    if not top > (own + best.gain) * (1 - TIE):
+    if not top > _to_beat(own, best):
         return -1
     likeliest = 0
     while bounds[likeliest] < top:
         likeliest += 1
     for turn in range(length + 1):  # the others matter only if a constraint spoils the likeliest
         at = turn - 1 if turn else likeliest
-        if bounds[at] > (own + best.gain) * (1 - TIE) and _offer(
+        if bounds[at] > _to_beat(own, best) and _offer(
             limits, best, j, sums[at] + base[0], sums[length + at] + base[1], own
         ):
             last, best.n_left = at, sums[2 * length + at] + base[2]
@@ -105,6 +105,12 @@ def _best_cut(
     while last > 0 and sums[2 * length + last - 1] == sums[2 * length + last]:  # an empty bin
         last -= 1
     return last
+
+
+@inline
+def _to_beat(own: float, best: Record) -> float:
+    """Never below 0, which marks a forbidden cut, though a bounded node's own score may be."""
+    return float(max((own + best.gain) * (1 - TIE), 0.0))
 
 
 @inline

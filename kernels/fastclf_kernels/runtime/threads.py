@@ -169,9 +169,9 @@ class _Pool:
         self.count_cores = functools.cache(joblib.cpu_count)
 
     def submit(self, job: Callable[[], None], copies: int) -> None:
-        while self._n_workers < copies:  # a race here only adds a spare worker
+        while self._n_workers < copies:
+            self._n_workers += 1  # first, as other callers run while a thread starts
             threading.Thread(target=self._serve, name="fastclf-worker", daemon=True).start()
-            self._n_workers += 1
         for _ in range(copies):
             self._jobs.put(job)
 
