@@ -27,11 +27,14 @@ FLOATS = np.dtype(np.float64), np.dtype(np.float32)
 def training_features(estimator: Any, X: Any, *, finite: Finite = True) -> Matrix:
     """Check `X` for `fit`, and record its width and column names on the estimator."""
     refuse_too_many_rows(X)
-    if _is_clean(X):
-        estimator.n_features_in_ = X.shape[1]
-        vars(estimator).pop("feature_names_in_", None)
-    else:
+    rows, names = (X, None) if _is_clean(X) else _plain_numbers(X)
+    if rows is None:
         X = _converted(estimator, X, reset=True)
+    else:
+        X, estimator.n_features_in_ = rows, rows.shape[1]
+        vars(estimator).pop("feature_names_in_", None)
+        if names:
+            estimator.feature_names_in_ = np.array(names, object)
     refuse_non_finite(X, "X", finite)
     return X
 
@@ -46,9 +49,10 @@ def prediction_features(estimator: Any, X: Any, *, finite: Finite = True) -> Mat
     """Check that the estimator is fitted, and that `X` has the columns that it was fitted on."""
     require_fitted(estimator)
     state = vars(estimator)
-    matches = _is_clean(X) and X.shape[1] == state.get("n_features_in_")
-    if not matches or "feature_names_in_" in state:
-        X = _converted(estimator, X, reset=False)
+    rows, names = (X, None) if _is_clean(X) else _plain_numbers(X)
+    known = list(state["feature_names_in_"]) if "feature_names_in_" in state else None
+    matches = rows is not None and rows.shape[1] == state.get("n_features_in_") and names == known
+    X = rows if matches else _converted(estimator, X, reset=False)
     refuse_non_finite(X, "X", finite)
     return X
 
@@ -144,12 +148,48 @@ def _is_clean(X: Any, ndim: int = 2) -> bool:
     return flags.c_contiguous and flags.aligned
 
 
+def _plain_numbers(X: Any) -> tuple[Any, list[str] | None]:
+    """The rows and column names of the usual tables, for which validation costs more than a fit.
+
+    The rows are None for any other.
+    """
+    names = None
+    if hasattr(type(X), "dtypes") and hasattr(type(X), "columns"):
+        names = X.columns.tolist() if hasattr(X, "iloc") else X.columns
+        is_named = set(map(type, names)) == {str} and len(set(names)) == len(names)
+        if not (is_named and hasattr(type(X), "to_numpy") and all(map(_is_number, set(X.dtypes)))):
+            return None, None
+        X = X.to_numpy()
+    if (
+        type(X) is np.ndarray
+        and X.ndim == 2
+        and X.size
+        and X.dtype.kind in "biuf"
+        and X.dtype.isnative
+    ):
+        return plain(by_row(X, X.dtype if X.dtype in FLOATS else np.float64)), names
+    if (
+        isinstance(X, sp.csr_array | sp.csr_matrix)
+        and X.dtype in FLOATS
+        and X.ndim == 2
+        and all(X.shape)
+    ):
+        _check_structure(X)
+        return _shared_csr(X), None
+    return None, None
+
+
+def _is_number(dtype: Any) -> bool:
+    """For NumPy's and polars' types. A boolean column would make a mixed table one of objects."""
+    if isinstance(dtype, np.dtype):
+        return dtype.kind in "iuf"
+    return str(dtype) in ("Float64", "Float32", "Int64", "Int32") and hasattr(dtype, "is_float")
+
+
 def _converted(estimator: Any, X: Any, reset: bool) -> Matrix:
     if sp.issparse(X):
         _check_structure(X)  # before SciPy's own conversions trust it
     refuse_times(X, "X")
-    if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "biu":
-        X = by_row(X, np.float64)
     options = {"accept_sparse": "csr", "dtype": FLOATS, "ensure_all_finite": False}
     try:
         X = validate_data(estimator, unmasked(X, "X"), reset=reset, **options)

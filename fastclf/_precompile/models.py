@@ -15,8 +15,8 @@ from fastclf import discriminant_analysis as discriminants
 from fastclf import ensemble, linear_model, naive_bayes, neighbors, preprocessing, svm, tree
 from fastclf._precompile.data import FLOATS, Form, forms
 from fastclf.model_selection import GridSearchCV
-from fastclf_kernels.runtime.arrays import dense
 from fastclf.neural_network import MLPClassifier, MLPRegressor
+from fastclf_kernels.runtime.arrays import dense
 
 _SMALL = forms((60, 4), (60, 40, 0.08))
 _MIDDLING = _SMALL + forms((1500, 6), (1500, 300, 0.02))

@@ -54,9 +54,10 @@ class LogisticRegressionCV(LogisticClassifier):
         Whether to fit the best values to all the rows, or else to average each fold's best model.
     use_legacy_attributes : bool, default="warn"
         Unless it is False, attributes have scikit-learn 1.9's default shapes, given second below.
-    fit_intercept, dual, solver, tol, max_iter, class_weight, n_jobs, intercept_scaling,
-    random_state
+    fit_intercept, dual, solver, tol, max_iter, class_weight, n_jobs, intercept_scaling
         See `LogisticRegression`.
+    random_state
+        Has no effect.
 
     Attributes
     ----------

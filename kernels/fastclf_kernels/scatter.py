@@ -30,7 +30,7 @@ _BLOCK_VALUES = 1 << 14
 _LANES = simd.DOUBLES
 _TILE_WIDTH, _TILE_DEPTH = strip_width(np.float64), 64
 # BLAS is far from its peak on narrow data. Small data is not worth compiling our own tile for.
-_WIDEST_OWN, _FEWEST_OWN = 400, 1 << 20
+_WIDEST_OWN, _FEWEST_OWN = 400, 1 << 17
 _NO_WEIGHTS, _NO_GROUPS = np.empty(0), np.empty(0, np.int32)
 
 
