@@ -100,11 +100,12 @@ def jobs() -> Iterator[Callable[[], object]]:
 
 def _queries(model: Any, X: Any) -> Iterator[Any]:
     """A few rows and many, in each form that the model takes."""
+    takes_sparse = get_tags(model).input_tags.sparse and not getattr(model, "categories_", None)
     for rows, dtype in itertools.product(
         (X[:2], X[:1000], X if hasattr(model, "apply") else X[:2]), FLOATS
     ):
         yield rows.astype(dtype)
-        if get_tags(model).input_tags.sparse and not isinstance(model, svm.SVC | svm.SVR):
+        if takes_sparse:
             yield (rows[:50].toarray() if sp.issparse(X) else sp.csr_array(rows[:50])).astype(dtype)
 
 

@@ -50,7 +50,7 @@ def ordinary(problem: LeastSquares, tol: float, max_iter: int | None = None) -> 
         )
         return Ordinary(coef, is_converged)
     if problem.is_tall:
-        return _from_covariance(problem) or _from_root(problem)
+        return _by_cholesky(problem) or _from_covariance(problem) or _from_root(problem)
     return _from_kernel(problem) or _from_root(problem)
 
 
@@ -84,6 +84,36 @@ def _noise(problem: LeastSquares, directions: Array) -> Array:
     )
 
 
+def _eigenvalues(problem: LeastSquares) -> Array | None:
+    """Those of the covariance, largest first, unless unlike lengths would blur the small ones."""
+    n, lengths = problem.n_features, _lengths(problem)
+    if lengths.max() >= _ALIKE * lengths.min():
+        return None
+    return np.linalg.eigvalsh(problem.covariance()[:n, :n])[::-1]
+
+
+def _by_cholesky(problem: LeastSquares) -> Ordinary | None:
+    """If the eigenvalues alone show that nothing is collinear, no costly vectors are needed."""
+    n, values = problem.n_features, problem.form(_eigenvalues)
+    if values is None or not values[-1] > _ALIKE**2 * WELL_CONDITIONED * values[0]:
+        return None
+    if values[-1] ** 0.5 <= 4 * _lengths(problem).max() * _noise(problem, np.eye(n)).max():
+        return None
+    factor, _ = scipy.linalg.lapack.dtrtri(scipy.linalg.cholesky(problem.covariance()[:n, :n]))
+    coef, residuals = _projected(problem, factor)
+    return Ordinary(coef, True, factor, np.sqrt(values), np.zeros(n, bool), residuals, n)
+
+
+def _projected(problem: LeastSquares, factor: Array) -> tuple[Array, Array]:
+    """The coefficients and the mean squared residuals, given `Ordinary.factor`."""
+    n, covariance = problem.n_features, problem.covariance()
+    projections, totals = factor.T @ covariance[:n, n:], covariance.diagonal()[n:]
+    residuals, coef = totals - (projections**2).sum(axis=0), factor @ projections
+    if (residuals < 1e-6 * totals).any():  # the subtraction has lost their digits
+        residuals = problem.mean_squares(coef, are_errors=True)
+    return coef, residuals
+
+
 def _from_covariance(problem: LeastSquares) -> Ordinary | None:
     """The normal equations, if each direction is either well determined or plainly collinear."""
     n, covariance, lengths = problem.n_features, problem.covariance(), _lengths(problem)
@@ -101,12 +131,9 @@ def _from_covariance(problem: LeastSquares) -> Ordinary | None:
             return None
         blur += squares.max() ** 0.5 / singular.min(initial=np.inf)
     factor = vectors[:, is_kept] / singular / lengths[:, None]
-    projections, totals = factor.T @ covariance[:n, n:], covariance.diagonal()[n:]
-    residuals, coef = totals - (projections**2).sum(axis=0), factor @ projections
-    if (residuals < 1e-6 * totals).any():  # the subtraction has lost their digits
-        residuals = problem.mean_squares(coef, are_errors=True)
-    if lengths.max() < _ALIKE * lengths.min():
-        spectrum = np.sqrt(np.linalg.eigvalsh(covariance[:n, :n])[::-1][: len(singular)].clip(0))
+    coef, residuals = _projected(problem, factor)
+    if (unscaled := problem.form(_eigenvalues)) is not None:
+        spectrum = np.sqrt(unscaled[: len(singular)].clip(0))
     else:  # squares would lose the small ones
         spectrum = np.linalg.svd((vectors[:, is_kept] * singular).T * lengths, compute_uv=False)
     return _shortest(
