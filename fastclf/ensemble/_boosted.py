@@ -28,6 +28,7 @@ _KINDS = {
     "poisson": POISSON,
     "gamma": GAMMA,
 }
+_LONGEST_LOG_STEP = 4.0  # Newton's steps grow as the exponential of the right ones
 
 
 class HistGradientBoostingClassifier(Classifier, Boosting):
@@ -134,6 +135,9 @@ class HistGradientBoostingClassifier(Classifier, Boosting):
 
     def _typical_curvature(self) -> float:
         return 1.0
+
+    def _longest_step(self) -> float:
+        return math.inf
 
     def _users_loss(self, value: float) -> float:
         return value
@@ -268,6 +272,9 @@ class HistGradientBoostingRegressor(Regressor, Boosting):
 
     def _typical_curvature(self) -> float:
         return math.exp(self._start[0]) if self.loss == "poisson" else 1.0
+
+    def _longest_step(self) -> float:
+        return _LONGEST_LOG_STEP if self._has_logs else math.inf
 
     def _users_loss(self, value: float) -> float:
         factor = {"squared_error": 1 / self._scale, "absolute_error": 2.0}.get(self.loss, 1.0)

@@ -1,7 +1,9 @@
 """What both gradient-boosted models share: the data of a fit, and their raw predictions."""
 
 import copy
+import math
 from collections.abc import Iterator
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -78,15 +80,21 @@ class Boosting(GroveModel):
         return sample if weights is None or weights.all() else sample.part(np.flatnonzero(weights))
 
     def _hold_out(self, y: Array) -> list[Array]:
-        """The rows to train on, and the rest. Classes are stratified, unless one has a lone row."""
-        strata = y if hasattr(self, "classes_") and 1 not in np.bincount(y) else None
+        """The rows to train on, and the rest. Classes are stratified, where they can be."""
+        size = self.validation_fraction
+        n_held = int(size) if isinstance(size, Integral) else math.ceil(size * len(y))
+        strata = None
+        if hasattr(self, "classes_") and 1 not in (counts := np.bincount(y)):
+            strata = y if np.count_nonzero(counts) <= min(n_held, len(y) - n_held) else None
         _, held = train_test_split(
             np.arange(len(y)),
-            test_size=self.validation_fraction,
+            test_size=size,
             random_state=self._seed,
             stratify=strata,
         )
         is_held = np.bincount(held, minlength=len(y)) > 0
+        if y.any() and not y[~is_held].any():  # zeros alone have no logarithm to start from
+            is_held[[np.flatnonzero(y)[0], is_held.argmin()]] = False, True
         return [np.flatnonzero(~is_held), np.flatnonzero(is_held)]
 
     def _shortcut(self) -> Shortcut | None:

@@ -67,6 +67,7 @@ def limits_for(model: Any, problem: Problem, total_weight: float, curvature: flo
         least_curvature=_LEAST_CURVATURE * unit,
         l2=float(model.l2_regularization) / total_weight,
         category_prior=_CATEGORY_PRIOR * unit,
+        most_value=model._longest_step() / float(model.learning_rate),
         learning_rate=float(model.learning_rate),
         feature_share=float(model.max_features),
         most_interacting=_MOST_INTERACTING[choice] if isinstance(choice, str) else _UNLIMITED,

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 import sklearn.ensemble
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.metrics import log_loss
+from sklearn.metrics import log_loss, mean_gamma_deviance
 
 from fastclf import ensemble
 from fastclf.ensemble import HistGradientBoostingClassifier as Classifier
@@ -207,3 +207,36 @@ def test_monotonic_bounds_never_allow_a_leaf_that_is_too_small(seed):
     )
     for step in np.diff(list(model.staged_predict(rows)), axis=0):
         assert np.unique(step.round(11), return_counts=True)[1].min() >= 20
+
+
+def test_a_finished_row_reads_no_categories_past_the_last_tree():
+    """The first tree splits categories and the last does not. Bounds checks see the fault."""
+    rows = X[:, [3, 0]]
+    model = Regressor(max_iter=2, max_depth=1, learning_rate=1.0, categorical_features=[0])
+    y = 10.0 * (rows[:, 0] == 1) + (rows[:, 1] > 0)
+    assert_allclose(model.fit(rows, y).predict(rows[:20]), y[:20], atol=0.2)
+
+
+@pytest.mark.parametrize("spread", [3, 5])
+def test_heavy_tails_do_not_make_gamma_overshoot(spread):
+    y = np.exp(X[:, 0] + spread * np.random.default_rng(0).normal(size=len(X)))
+    predicted = Regressor("gamma").fit(X, y).predict(X)
+    assert mean_gamma_deviance(y, predicted) < mean_gamma_deviance(y, np.full(len(y), y.mean()))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_lone_count_is_neither_held_out_nor_overshot(seed):
+    y = 3.0 * (np.arange(len(X)) == 5)
+    model = Regressor("poisson", early_stopping=True, validation_fraction=0.5, random_state=seed)
+    assert 0 < model.set_params(learning_rate=0.5).fit(X, y).predict(X).max() < 4
+
+
+def test_a_light_first_row_does_not_swamp_the_mean():
+    model = Regressor("poisson").fit(X[:3], [1e18, 1, 3], [1e-40, 1, 1])
+    assert_allclose(model.predict(X[:3]), 2)
+
+
+def test_classes_may_outnumber_the_held_out_rows():
+    model = Classifier(max_iter=2, early_stopping=True, random_state=0)
+    model.fit(X[:60], np.arange(60) % 12)
+    assert np.isfinite(model.validation_score_).sum() == 3

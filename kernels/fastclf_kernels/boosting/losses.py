@@ -71,7 +71,8 @@ class NumberLoss(RowWeights):
         rows = np.arange(len(self.weights))
         if self.kind == PINBALL:
             return self.best_step(rows, np.zeros(len(rows))), None
-        mean = self.targets[:1] + self.weights @ (self.targets[rows] - self.targets[0])
+        origin = self.targets[[self.weights.argmax()]]  # a light row could swamp the mean
+        mean = origin + self.weights @ (self.targets[rows] - origin)
         return mean if self.kind == SQUARED else np.log(mean), None
 
     def best_step(self, rows: Array, raw: Array) -> Array:

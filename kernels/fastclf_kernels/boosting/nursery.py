@@ -26,6 +26,7 @@ class GrowthLimits(NamedTuple):
     least_curvature: float
     l2: float
     category_prior: float  # curvature that is added to each category's, to order them
+    most_value: float  # of a leaf, before the learning rate
     learning_rate: float
     feature_share: float
     most_interacting: int  # features on one path

@@ -88,7 +88,7 @@ def _plant(job: TreeJob) -> None:
         0,
         0,
     )
-    root.lower, root.upper, root.gain = -np.inf, np.inf, 0.0
+    root.lower, root.upper, root.gain = -job.limits.most_value, job.limits.most_value, 0.0
     progress.n_nodes, progress.n_open, progress.n_free = 1, 0, len(nursery.histograms) - 1
     progress.small, progress.large = 0, -1
     for at in range(progress.n_free):

@@ -255,7 +255,7 @@ def _walk(
                     is_moving = ~state >> 63  # all ones, or 0
                     split = splits[state & _LOW_HALF & is_moving]
                     value = X[own_rows[w], split.test >> FLAG_BITS]
-                    owner = places[w] // n_columns
+                    owner = places[w] // n_columns & is_moving  # split 0 has the first masks
                     side = _side(split.test, split.threshold, value, masks, mask_starts, owner)
                     own_states[w] = state + (_step(split, side) & is_moving)
             n_active, count = count, 0
