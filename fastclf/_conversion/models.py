@@ -25,7 +25,13 @@ from fastclf.tree._trees import SingleTree
 _PROBES, _BLURRED = 50, 1e-3
 
 
+def _require_classes(model: Any) -> None:
+    if len(model.classes_) < 2:
+        raise refusal(model, "scikit-learn cannot predict with only one class")
+
+
 def _label_binarizer(model: Any, **options: Any) -> LabelBinarizer:
+    _require_classes(model)
     is_multi_label = model._label_dtype is not None
     labels = np.eye(len(model.classes_), dtype=int) if is_multi_label else model.classes_
     return LabelBinarizer(**options).fit(labels)
@@ -56,6 +62,7 @@ def _counts(model: Any, theirs: Any) -> None:
 
 
 def _linear_discriminant(model: Any, theirs: Any) -> None:
+    _require_classes(model)
     copy_fitted(model, theirs)
     set_components(theirs, model._n_features_out)
 

@@ -20,6 +20,20 @@ def convert_tree(model: Any, theirs: Any) -> None:
     copy_fitted(model, theirs)
     del theirs.categories_
     theirs.tree_ = packed_tree(tree)
+    theirs.tree_.threshold[:] = _for_rounded_input(tree.threshold, model.splitter == "random")
+
+
+def _for_rounded_input(cuts: Any, is_random: bool) -> Any:
+    """Thresholds that keep likely values on their sides, once those are rounded to float32.
+
+    The midpoint of 0.1 and 0.3 is such a value, as it is a short decimal. So is a random threshold
+    that parts a node's only value from NaN, as it is that value.
+    """
+    rounded = cuts.astype(np.float32)
+    decimals = rounded.astype(str).astype(np.float64)
+    is_decimal = np.isclose(decimals, cuts, rtol=1e-12, atol=0) & (rounded != cuts)
+    moved = np.where(decimals <= cuts, rounded, np.nextafter(rounded, np.float32(-np.inf)))
+    return np.where(is_decimal, moved, np.maximum(cuts, rounded) if is_random else cuts)
 
 
 def convert_forest(model: Any, theirs: Any) -> None:

@@ -10,6 +10,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 
 from fastclf import ensemble, linear_model, naive_bayes, neighbors, svm, to_sklearn, tree
+from fastclf.discriminant_analysis import LinearDiscriminantAnalysis
 from fastclf.neural_network import MLPClassifier
 from fastclf.preprocessing import StandardScaler
 from tests.catalogue import MODELS, answer, fitted, name_of
@@ -123,3 +124,28 @@ def test_onnx_gives_our_probabilities(model):
     graph = to_onnx(to_sklearn(ours), rows, options={"zipmap": False})
     session = onnxruntime.InferenceSession(graph.SerializeToString())
     assert_allclose(session.run(None, {"X": rows})[1], ours.predict_proba(rows), atol=1e-4)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_decimals_that_lie_on_a_threshold_keep_their_side(dtype):
+    rng = np.random.default_rng(0)
+    rows, unseen = rng.normal(size=(200, 3)).round(1), rng.normal(size=(500, 3)).round(2)
+    model = tree.DecisionTreeClassifier().fit(rows.astype(dtype), rng.integers(3, size=200))
+    unseen = unseen.astype(dtype)
+    assert_array_equal(to_sklearn(model).apply(unseen), model.apply(unseen))
+
+
+def test_extra_trees_that_part_one_value_from_nan_predict_alike():
+    holed = np.where(np.random.default_rng(0).random(X.shape) < 0.4, np.nan, X)
+    model = ensemble.ExtraTreesClassifier(3, random_state=0).fit(holed, y)
+    assert_array_equal(to_sklearn(model).apply(holed), model.apply(holed))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [linear_model.RidgeClassifier(), LinearDiscriminantAnalysis("lsqr"), MLPClassifier(max_iter=1)],
+    ids=name_of,
+)
+def test_one_class_is_refused_where_scikit_learn_needs_two(model):
+    with pytest.raises(ValueError, match="only one class"):
+        to_sklearn(model.fit(X, 0 * y))
