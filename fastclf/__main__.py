@@ -1,9 +1,12 @@
 """Run a scikit-learn program on fastclf's models, or fill the compile cache."""
 
 import argparse
-import runpy
+import importlib.util
 import sys
+from importlib.machinery import ModuleSpec
 from pathlib import Path
+from types import CodeType, ModuleType
+from typing import Any
 
 from fastclf._patch import patch_for
 
@@ -25,13 +28,30 @@ def main() -> None:
     sys.argv, (name, *_) = options.program, options.program
     if options.is_module:
         patch_for(name.partition(".")[0], verbose=not options.quiet)
-        runpy.run_module(name, run_name="__main__", alter_sys=True)
-    elif Path(name).exists():
+        if (spec := _runnable(name)) is None:
+            parser.error(f"there is no module {name} to run")
+        sys.argv[0] = str(spec.origin)
+        loader: Any = spec.loader
+        _run(loader.get_code(spec.name), __spec__=spec, __package__=spec.parent)
+    elif Path(name).is_file():
         patch_for("__main__", verbose=not options.quiet)
         sys.path[: not sys.flags.safe_path] = [str(Path(name).resolve().parent)]
-        runpy.run_path(name, run_name="__main__")
+        _run(compile(Path(name).read_bytes(), Path(name).absolute(), "exec"))
     else:
         parser.error(f"there is no script {name}")
+
+
+def _runnable(name: str) -> ModuleSpec | None:
+    spec = importlib.util.find_spec(name)
+    is_package = spec is not None and spec.submodule_search_locations is not None
+    return _runnable(f"{name}.__main__") if is_package else spec
+
+
+def _run(code: CodeType, **names: Any) -> None:
+    """The program stays `__main__` for its threads and exit handlers; `runpy` would undo that."""
+    program = sys.modules["__main__"] = ModuleType("__main__")
+    vars(program).update(names, __file__=code.co_filename)
+    exec(code, vars(program))
 
 
 if __name__ == "__main__":

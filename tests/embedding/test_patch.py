@@ -1,4 +1,5 @@
 import importlib
+import os
 import pickle
 import subprocess
 import sys
@@ -67,3 +68,22 @@ sys.exit(3)
     assert done.stdout == "__main__ -q --precompile fastclf fastclf sklearn\n"
     assert "replaces, in sklearn.linear_model" in done.stderr
     assert done.returncode == 3
+
+
+@pytest.mark.parametrize("program", [["job/__main__.py"], ["-m", "job"]])
+def test_a_program_sees_what_python_itself_shows_it(program, tmp_path):
+    (tmp_path / "job").mkdir()
+    (tmp_path / "job/__main__.py").write_text("""
+import atexit, pickle, sys
+class Mine: pass
+print(__file__, __package__, sys.argv)
+atexit.register(lambda: print(pickle.dumps(Mine)))
+""")
+    path = os.pathsep.join(map(os.path.abspath, sys.path))
+    plain, patched = (
+        subprocess.check_output(
+            [sys.executable, *runner, *program], cwd=tmp_path, env=os.environ | {"PYTHONPATH": path}
+        )
+        for runner in ([], ["-m", "fastclf"])
+    )
+    assert patched == plain
