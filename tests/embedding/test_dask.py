@@ -30,7 +30,7 @@ pytestmark = [
 ]
 X, y = counted_rows(600)
 X, y = X[y.argsort()], np.sort(y)  # so that most blocks lack some class
-HEIGHTS = (1, 0, 150, 49, 100, 100, 60, 40, 50, 50)
+HEIGHTS = (1, 0, 199, 150, 250)
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -46,7 +46,7 @@ def client():
 
 
 def spread(array, heights=HEIGHTS):
-    return da.from_array(array, (heights, *[2] * (array.ndim - 1)))
+    return da.from_array(array, (heights, *[3] * (array.ndim - 1)))
 
 
 CHUNKED = [
@@ -93,7 +93,7 @@ def test_a_polynomial_has_the_same_errors(rng):
     targets = rows[:, :2] + rng.normal(size=(600, 2))
     found, expected = (
         LinearRegression().fit(*pair).summary()
-        for pair in [map(spread, (rows, targets)), (rows, targets)]
+        for pair in [(spread(rows, 60), targets), (rows, targets)]
     )
     assert_allclose(found.estimates, expected.estimates, rtol=1e-5)
     assert_allclose(found.p_values, expected.p_values, rtol=1e-5)

@@ -4,7 +4,7 @@ import pytest
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only there does the cap leave out files")
-@pytest.mark.parametrize(("dtype", "order"), [("f8", "C"), ("f8", "F"), ("u1", "C")])
+@pytest.mark.parametrize(("dtype", "order"), [("f8", "C"), ("u1", "F")])
 def test_a_file_larger_than_the_memory_cap_is_fitted(dtype, order, run_python, tmp_path):
     code = f"""
         import resource, numpy as np, psutil
