@@ -21,7 +21,6 @@ import numpy as np
 from sklearn.base import clone, is_classifier
 
 from fastclf._conversion.namesakes import namesake
-from tests.embedding.jobs import DELAY, interrupted, long_jobs
 
 from . import datasets
 from .race import print_table, table_line
@@ -105,6 +104,8 @@ def growth() -> None:
 
 
 def interrupts() -> None:
+    from tests.embedding.jobs import DELAY, interrupted, long_jobs  # asv has no tests folder
+
     rows = []
     for name, job in long_jobs().items():
         waits = [timeit.timeit(functools.partial(interrupted, job), number=1) for _ in range(2)]

@@ -6,6 +6,7 @@ columns. Both sides run in one process, with a pause for idle BLAS threads to st
 """
 
 import functools
+import importlib
 import statistics
 import sys
 import time
@@ -17,7 +18,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import scipy.sparse as sp
 from sklearn.base import clone, is_classifier
 from sklearn.model_selection import GridSearchCV
@@ -95,7 +95,7 @@ INPUTS = {
     "integers": Input(values=lambda X: (3 * X).round(), container=lambda X: X.astype(np.int32)),
     "Fortran order": Input(container=np.asfortranarray),
     "pandas": Input(container=lambda X: pd.DataFrame(X).add_prefix("x")),
-    "polars": Input(container=pl.DataFrame),
+    "polars": Input(container=lambda X: importlib.import_module("polars").DataFrame(X)),
     "CSR": Input(4000, 300, values=lambda X: X * (X > 2.4), container=sp.csr_array),
     "text labels": Input(use="text"),
     "weights": Input(use="weights"),

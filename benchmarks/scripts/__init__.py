@@ -1,1 +1,0 @@
-"""Programs written for scikit-learn, which `python -m fastclf` runs unchanged."""
