@@ -62,9 +62,9 @@ class DaskBlocks(Blocks):
         first = dask.delayed(_Task(visit_block, visit), traverse=False)
         later = dask.delayed(_Task(combine), traverse=False)
         results = [first(start, *blocks[parts]) for start, blocks in self._blocks.items()]
-        while len(results) > 1:
+        while len(results) > _FAN_IN:
             results = [later(*results[at : at + _FAN_IN]) for at in range(0, len(results), _FAN_IN)]
-        return results[0].compute()
+        return _alone(combine, *dask.compute(*results))  # here, which saves the scheduler a step
 
 
 def by_block(owner: type, name: str, model: Any, X: Any, *args: Any, **kwargs: Any) -> Any:
