@@ -27,7 +27,7 @@ FLOATS = np.dtype(np.float64), np.dtype(np.float32)
 def training_features(estimator: Any, X: Any, *, finite: Finite = True) -> Matrix:
     """Check `X` for `fit`, and record its width and column names on the estimator."""
     refuse_too_many_rows(X)
-    rows, names = (X, None) if _is_clean(X) else _plain_numbers(X)
+    rows, names = _plain_numbers(X)
     if rows is None:
         X = _converted(estimator, X, reset=True)
     else:
@@ -49,7 +49,7 @@ def prediction_features(estimator: Any, X: Any, *, finite: Finite = True) -> Mat
     """Check that the estimator is fitted, and that `X` has the columns that it was fitted on."""
     require_fitted(estimator)
     state = vars(estimator)
-    rows, names = (X, None) if _is_clean(X) else _plain_numbers(X)
+    rows, names = _plain_numbers(X)
     known = list(state["feature_names_in_"]) if "feature_names_in_" in state else None
     matches = rows is not None and rows.shape[1] == state.get("n_features_in_") and names == known
     X = rows if matches else _converted(estimator, X, reset=False)
@@ -153,6 +153,8 @@ def _plain_numbers(X: Any) -> tuple[Any, list[str] | None]:
 
     The rows are None for any other.
     """
+    if _is_clean(X):
+        return X, None
     names = None
     if hasattr(type(X), "dtypes") and hasattr(type(X), "columns"):
         names = X.columns.tolist() if hasattr(X, "iloc") else X.columns

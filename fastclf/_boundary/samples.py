@@ -4,7 +4,6 @@ import contextlib
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.utils import get_tags
 
 from fastclf._boundary.chunks import Blocks, chunks_of, is_chunked
@@ -40,13 +39,13 @@ def _readable(model: Any, X: Matrix) -> Matrix:
 
 def _labelled_chunks(model: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Chunks, Array]:
     require_targets(model, y)
-    chunks, blank = chunks_of(model, X, y, sample_weight), clone(model)
+    chunks = chunks_of(model, X, y, sample_weight)
     if chunks.is_sparse and not get_tags(model).input_tags.sparse:
         raise TypeError(f"{type(model).__name__} needs dense data, but the blocks of X are sparse.")
 
     def encoded(labels: Any) -> tuple[Array, Array]:
         (found,), codes = class_columns(
-            blank, labels, len(labels), multi_output=False, warns=False, is_part=True
+            None, labels, len(labels), multi_output=False, warns=False, is_part=True
         )
         return found, codes[:, 0]
 

@@ -17,7 +17,6 @@ from fastclf._boundary.labels import (
 )
 from fastclf._boundary.weights import sample_weights, with_class_weights
 from fastclf_kernels.runtime import Array, Matrix
-from fastclf_kernels.scoring.counting import class_totals
 
 
 class ClassificationData(NamedTuple):
@@ -68,12 +67,9 @@ def memberships(classes: list[Array], codes: Array) -> Array:
     return np.column_stack([values[at] == 1 for values, at in zip(classes, codes.T, strict=True)])
 
 
-def require_two_classes(
-    estimator: Any, classes: Array, labels: Array, weights: Array | None
-) -> None:
-    present = (
-        classes if weights is None else classes[class_totals(labels, weights, len(classes)) > 0]
-    )
+def require_two_classes(estimator: Any, classes: Array, totals: Array) -> None:
+    """`totals` has each class's rows, or their weight."""
+    present = classes[totals > 0]
     if len(present) < 2:
         raise ValueError(
             f"{type(estimator).__name__} needs rows of at least 2 classes, "

@@ -296,9 +296,7 @@ class LogisticRegression(LogisticClassifier):
         )
 
     def _check_classes(self, data: AnySample) -> None:
-        require_two_classes(
-            self, self.classes_, np.arange(data.n_groups, dtype=np.int32), 1.0 * class_sizes(data)
-        )
+        require_two_classes(self, self.classes_, class_sizes(data))
         if self.solver == "liblinear" and data.n_groups > 2:
             raise ValueError(
                 "Only binary classification is supported by solver='liblinear'. For "

@@ -111,8 +111,9 @@ class SVC(Classifier, KernelMachine):
         labels, given = codes[:, 0], sample_weights(sample_weight, len(codes))
         factors = class_weights(self.class_weight, classes, labels, given)
         weights = factors[labels] * (1 if given is None else given)
-        is_present = np.bincount(labels, weights) > 0
-        require_two_classes(self, classes, labels, weights)
+        totals = np.bincount(labels, weights)
+        require_two_classes(self, classes, totals)
+        is_present = totals > 0
         self.classes_, self.class_weight_ = classes[is_present], factors[is_present]
         seed = (
             check_random_state(self.random_state).randint(2**31 - 1)

@@ -29,6 +29,7 @@ from fastclf_kernels.linear.margin_loss import Margin
 from fastclf_kernels.linear.margins import Hyperplanes, MarginProblems
 from fastclf_kernels.linear.problem import Settings
 from fastclf_kernels.runtime import Matrix, map_spans, serial_blas
+from fastclf_kernels.scoring.counting import class_totals
 
 _RULES = {
     "dual": BOOLEAN | one_of("auto"),
@@ -150,7 +151,7 @@ class LinearSVC(LinearClassifier, _LinearMachine):
             factors = class_weights(self.class_weight, self.classes_, labels, given)
             given = np.ones(len(labels)) if given is None else given
             weights = given * factors[labels]
-            require_two_classes(self, self.classes_, labels, weights)
+            require_two_classes(self, self.classes_, class_totals(labels, weights, n_classes))
 
             def against_rest(k: int, margin: Margin, others: Any) -> Hyperplanes:
                 signs = np.where(labels == k, 1.0, -1.0)
