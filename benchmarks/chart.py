@@ -20,7 +20,8 @@ if __name__ == "__main__":
     ratios = np.array([re.findall(r"\*\*([\d.]+)x", row) for row in rows], float)
     figure, axes = plt.subplots(figsize=(8, 5.5), layout="constrained")
     for side, label in enumerate(["over scikit-learn", "over the fastest peer"]):
-        places, values = np.arange(len(rows)) + 0.4 * side - 0.2, ratios[:, side]
+        places = np.arange(len(rows)) + 0.4 * side - 0.2
+        values = ratios[:, side]
         bars = axes.barh(places, values - 1, 0.4, left=1, label=label)
         axes.bar_label(bars, [f"{value:.3g}x" for value in values], padding=2, fontsize=8)
     axes.set(xscale="log", xlim=(1, 2 * ratios.max()), xlabel="Times as fast, on two cores")

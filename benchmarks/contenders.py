@@ -89,7 +89,8 @@ def on_workers(path: str, grid: dict[str, Any], **params: Any) -> Contender:
 
 def leave_one_out(library: str, path: str, n_jobs: int | None = None) -> Contender:
     def prepare(data: Split) -> Job:
-        validate, cls = _named(f"{library}.model_selection.cross_val_score"), _named(path)
+        validate = _named(f"{library}.model_selection.cross_val_score")
+        cls = _named(path)
         cv = _named("sklearn.model_selection.LeaveOneOut")()
         return lambda: validate(cls(), data.X_train, data.y_train, cv=cv, n_jobs=n_jobs).mean()
 

@@ -32,14 +32,16 @@ def synthetic(n_rows: int, n_features: int) -> Data:
 
 def synthetic_numbers(n_rows: int, n_features: int) -> Data:
     """The same columns, and a noisy target with a linear part and an interaction."""
-    X, rng = synthetic(n_rows, n_features)[0], np.random.default_rng(1)
+    X = synthetic(n_rows, n_features)[0]
+    rng = np.random.default_rng(1)
     return X, X @ rng.normal(size=n_features) / 3 + X[:, 0] * X[:, 1] + rng.normal(size=n_rows) / 2
 
 
 def synthetic_classes(n_rows: int, n_features: int, n_classes: int) -> Data:
     """Overlapping Gaussian classes."""
     rng = np.random.default_rng(0)
-    y, centres = rng.integers(n_classes, size=n_rows), rng.normal(size=(n_classes, n_features))
+    y = rng.integers(n_classes, size=n_rows)
+    centres = rng.normal(size=(n_classes, n_features))
     return centres[y] + rng.normal(size=(n_rows, n_features)), y
 
 
@@ -82,7 +84,8 @@ def flights_lowdim() -> Data:
 def adult_onehot() -> Data:
     """32,561 census records in 108 standardised or one-hot columns. Is income above $50,000?"""
     table, y = adult_frame()
-    numbers, categories = table.select_dtypes("number"), table.select_dtypes(exclude="number")
+    numbers = table.select_dtypes("number")
+    categories = table.select_dtypes(exclude="number")
     X = pd.concat([_standardised(numbers), pd.get_dummies(categories)], axis=1)
     return _floats(X), y
 

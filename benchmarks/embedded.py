@@ -15,11 +15,12 @@ import joblib
 import numpy as np
 
 from . import datasets
-from .race import print_table, table_line
+from .tables import print_table, table_line
 
 
 def _script_seconds(name: str, *runner: str) -> tuple[float, str]:
-    command, start = [sys.executable, *runner, "-m", f"benchmarks.scripts.{name}"], time.time()
+    command = [sys.executable, *runner, "-m", f"benchmarks.scripts.{name}"]
+    start = time.time()
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     return time.time() - start, printed.strip()
 
@@ -49,10 +50,8 @@ def dask() -> None:
     lines = []
     options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with Client(n_workers=joblib.cpu_count(), **options):
-        X, y = (
-            da.from_array(rows, (100_000, -1)).persist(),
-            da.from_array(labels, 100_000).persist(),
-        )
+        X = da.from_array(rows, (100_000, -1)).persist()
+        y = da.from_array(labels, 100_000).persist()
         wait([X, y])
         for name, model in models.items():
             fit = functools.partial(model.fit, X, y)

@@ -3,7 +3,25 @@
 from typing import ClassVar
 
 from .startup import startup_seconds
-from .workloads import STARTUP_MODELS, WORKLOADS
+from .workloads import WORKLOADS
+
+_STARTED = {
+    "knn": ("fastclf.neighbors", "KNeighborsClassifier"),
+    "stump": ("fastclf.tree", "DecisionStumpClassifier"),
+    "tree": ("fastclf.tree", "DecisionTreeClassifier"),
+    "forest": ("fastclf.ensemble", "RandomForestClassifier"),
+    "boosting": ("fastclf.ensemble", "HistGradientBoostingClassifier"),
+    "adaboost": ("fastclf.ensemble", "AdaBoostClassifier"),
+    "logistic": ("fastclf.linear_model", "LogisticRegression"),
+    "least_squares": ("fastclf.linear_model", "LinearRegression"),
+    "lasso": ("fastclf.linear_model", "Lasso"),
+    "sgd": ("fastclf.linear_model", "SGDClassifier"),
+    "gaussian_nb": ("fastclf.naive_bayes", "GaussianNB"),
+    "lda": ("fastclf.discriminant_analysis", "LinearDiscriminantAnalysis"),
+    "svc": ("fastclf.svm", "SVC"),
+    "linear_svc": ("fastclf.svm", "LinearSVC"),
+    "mlp": ("fastclf.neural_network", "MLPClassifier"),
+}
 
 
 class Workloads:
@@ -38,13 +56,13 @@ class Workloads:
 
 
 class Startup:
-    params: ClassVar = list(STARTUP_MODELS)
+    params: ClassVar = list(_STARTED)
     param_names: ClassVar = ["model"]
     unit = "seconds"
     timeout = 300
 
     def track_cold_compile(self, name: str) -> float:
-        return startup_seconds(name, "fastclf", is_warm=False)
+        return min(startup_seconds(*_STARTED[name], is_warm=False) for _ in range(3))
 
     def track_warm_start(self, name: str) -> float:
-        return startup_seconds(name, "fastclf", is_warm=True)
+        return startup_seconds(*_STARTED[name], is_warm=True)

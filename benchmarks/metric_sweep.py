@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 import fastclf.metrics
 from fastclf_kernels.runtime import map_spans
 
-from .race import print_table, table_line
+from .tables import print_table, table_line
 
 _MACRO = {"average": "macro"}
 _COUNTS = [
@@ -92,7 +92,8 @@ def seconds(job: Callable[[], Any]) -> float:
 
 def race(case: Case, n_rows: int, as_text: bool = False) -> tuple[float, float]:
     """Our time, and how many times as long scikit-learn takes."""
-    data, options = inputs(case.kind, n_rows, as_text), dict(case.options)
+    data = inputs(case.kind, n_rows, as_text)
+    options = dict(case.options)
     takes_pos_label = (
         "pos_label" in inspect.signature(getattr(sklearn.metrics, case.metric)).parameters
     )

@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 from joblib.externals.loky import get_reusable_executor
 
-from .startup import startup_seconds
-from .workloads import STARTUP_MODELS, WORKLOADS, score
+from .tables import duration, print_table, table_line
+from .workloads import WORKLOADS, score
 
 _SECONDS_EACH, _FEWEST_RUNS, _SHORTEST_RUN = 2.5, 2, 0.01
 _SECONDS_ONCE = 40  # a peer this slow has nothing to gain from being warm
@@ -49,7 +49,7 @@ def race(name: str, contenders: list[str]) -> dict[str, Result]:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
             try:
                 results[contender] = result = process.submit(measure, name, contender).result()
-                outcome = f"{_duration(result.seconds)}, score {result.score:.4f}"
+                outcome = f"{duration(result.seconds)}, score {result.score:.4f}"
             except (ImportError, FileNotFoundError) as error:
                 outcome = f"did not run: {error}"
         print(f"{name}, {contender}: {outcome}", file=sys.stderr, flush=True)
@@ -62,54 +62,28 @@ def table_row(title: str, results: dict[str, Result]) -> str:
     best = results[peer]
     return table_line(
         title,
-        _duration(ours.seconds),
-        f"{_duration(theirs.seconds)} (**{theirs.seconds / ours.seconds:.1f}x**)",
-        f"{peer} {_duration(best.seconds)} (**{best.seconds / ours.seconds:.1f}x**)",
+        duration(ours.seconds),
+        f"{duration(theirs.seconds)} (**{theirs.seconds / ours.seconds:.1f}x**)",
+        f"{peer} {duration(best.seconds)} (**{best.seconds / ours.seconds:.1f}x**)",
         " / ".join(f"{result.score:.4f}" for result in (ours, theirs, best)),
     )
 
 
-def startup_row(name: str) -> str:
-    theirs = startup_seconds(name, "sklearn", is_warm=True, repeats=7)
-    warm = startup_seconds(name, "fastclf", is_warm=True, repeats=7)
-    cold = startup_seconds(name, "fastclf", is_warm=False)
-    filled, empty = f"{warm:.2f} s ({warm / theirs:.2f}x)", f"{cold:.2f} s (+{cold - theirs:.2f} s)"
-    return table_line(name, f"{theirs:.2f} s", filled, empty)
-
-
-def table_line(*cells: str) -> str:
-    return f"| {' | '.join(cells)} |"
-
-
-def print_table(header: list[str], rows: list[str]) -> None:
-    if rows:
-        print(table_line(*header), "|---" * len(header) + "|", *rows, "", sep="\n")
-
-
-def _duration(seconds: float) -> str:
-    unit, size = next((u for u in (("s", 1), ("ms", 1e-3)) if seconds >= u[1]), ("µs", 1e-6))
-    return f"{seconds / size:.3g} {unit}"
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    everything = [*WORKLOADS, "startup"]
-    parser.add_argument("names", nargs="*", help=f"any of: {', '.join(everything)}")
+    parser.add_argument("names", nargs="*", help=f"any of: {', '.join(WORKLOADS)}")
     parser.add_argument("--alone", action="store_true", help="time fastclf only")
     arguments = parser.parse_args()
-    names = arguments.names or everything
-    if unknown := set(names) - set(everything):
+    names = arguments.names or WORKLOADS
+    if unknown := set(names) - set(WORKLOADS):
         parser.error(f"no workload is called {', '.join(sorted(unknown))}")
 
     rows = []
-    for name in filter(WORKLOADS.__contains__, names):
+    for name in names:
         results = race(name, ["fastclf"] if arguments.alone else [*WORKLOADS[name].contenders])
         if "scikit-learn" in results:
             rows.append(table_row(WORKLOADS[name].title, results))
     print_table(["Workload", "fastclf", "scikit-learn", "Fastest peer", "Scores"], rows)
-    if "startup" in names:
-        header = ["Model", "scikit-learn", "fastclf, filled cache", "fastclf, empty cache"]
-        print_table(header, [startup_row(name) for name in STARTUP_MODELS])
 
 
 if __name__ == "__main__":

@@ -1,12 +1,12 @@
-"""Time every estimator beside scikit-learn's on varied input: `python -m benchmarks.sweep`.
+"""Time every estimator and function on varied input: `python -m benchmarks.sweep [word ...]`.
 
-Arguments choose the models or the inputs whose names hold them, as in `Forest pandas`. A cell is a
-fit and a prediction, or a transform. Each input changes one thing about 10,000 rows of 20 float64
-columns. Both sides run in one process, with a pause for idle BLAS threads to stop spinning.
+Words choose the subjects or the inputs whose names hold them, as in `Forest pandas`. A model's cell
+is a fit and a prediction, or a transform. All sides run in one process, with a pause for idle BLAS
+threads to stop spinning.
 """
 
+import argparse
 import functools
-import importlib
 import statistics
 import sys
 import time
@@ -17,8 +17,8 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 import scipy.sparse as sp
+import sklearn
 from sklearn.base import clone, is_classifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -26,121 +26,40 @@ from sklearn.preprocessing import MaxAbsScaler
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from fastclf import discriminant_analysis as discriminants
-from fastclf import ensemble, linear_model, naive_bayes, neighbors, preprocessing, svm, tree
-from fastclf._conversion.namesakes import namesake
-from fastclf.neural_network import MLPClassifier, MLPRegressor
+import fastclf
 
-from .race import print_table, table_line
+from .inputs import INPUTS, MILLION, Input, data_for
+from .subjects import FUNCTIONS, MODELS, in_sklearn, method_of, peer_of, title_of
+from .tables import print_table, table_line
 
-_MILLION, _SPIN_SECONDS = 1_000_000, 0.1
-
-# Each with the most rows that scikit-learn fits in a few seconds.
-MODELS: list[tuple[Any, int]] = [
-    (neighbors.KNeighborsClassifier(), 10_000),
-    (neighbors.KNeighborsRegressor(15, weights="distance", p=1), 10_000),
-    (tree.DecisionTreeClassifier(), 10_000),
-    (tree.DecisionTreeRegressor(max_depth=6), 10_000),
-    (ensemble.RandomForestClassifier(10), 10_000),
-    (ensemble.RandomForestRegressor(4, min_samples_leaf=5), 10_000),
-    (ensemble.ExtraTreesClassifier(10), 10_000),
-    (ensemble.ExtraTreesRegressor(4), 10_000),
-    (ensemble.AdaBoostClassifier(n_estimators=10), 10_000),
-    (ensemble.HistGradientBoostingClassifier(max_iter=10), _MILLION),
-    (ensemble.HistGradientBoostingRegressor("absolute_error", max_iter=10), _MILLION),
-    (linear_model.LogisticRegression(), _MILLION),
-    (linear_model.LogisticRegression(l1_ratio=1, C=0.1), 2000),
-    (linear_model.LogisticRegressionCV(Cs=3, cv=3), 10_000),
-    (linear_model.LinearRegression(), _MILLION),
-    (linear_model.Ridge(), _MILLION),
-    (linear_model.RidgeClassifier(), _MILLION),
-    (linear_model.RidgeCV(), _MILLION),
-    (linear_model.Lasso(0.01), _MILLION),
-    (linear_model.ElasticNet(0.01), _MILLION),
-    (linear_model.LassoCV(), 10_000),
-    (linear_model.ElasticNetCV(alphas=20), 10_000),
-    (linear_model.SGDClassifier(max_iter=10, random_state=0), _MILLION),
-    (linear_model.SGDRegressor(max_iter=10, eta0=1e-4, random_state=0), _MILLION),
-    (linear_model.Perceptron(), 10_000),
-    *((getattr(naive_bayes, name)(), _MILLION) for name in naive_bayes.__all__),
-    (discriminants.LinearDiscriminantAnalysis(), _MILLION),
-    (discriminants.QuadraticDiscriminantAnalysis(reg_param=0.1), _MILLION),
-    (svm.SVC(), 2000),
-    (svm.SVR(), 2000),
-    (svm.LinearSVC(), 10_000),
-    (svm.LinearSVR(), 2000),
-    (MLPClassifier(max_iter=5), 10_000),
-    (MLPRegressor(hidden_layer_sizes=(32, 32), activation="tanh", max_iter=5), 10_000),
-    (preprocessing.StandardScaler(with_mean=False), _MILLION),
-    (preprocessing.MinMaxScaler(), _MILLION),
-    (preprocessing.PolynomialFeatures(), 10_000),
-]
+_SPIN_SECONDS = 0.12
+_FUNCTION_INPUTS = "10,000 rows", "150 rows", "pandas", "CSR", "text labels"
 
 
-class Input(NamedTuple):
-    n_rows: int = 10_000
-    n_columns: int = 20
-    n_classes: int = 2
-    values: Callable[[np.ndarray], Any] = np.asarray
-    container: Callable[[np.ndarray], Any] = np.asarray
-    use: str = "plain"
-
-
-INPUTS = {
-    "10,000 rows": Input(),
-    "150 rows": Input(150, 4, 3),
-    "1M rows": Input(_MILLION, 10),
-    "wide": Input(500, 1000),
-    "float32": Input(container=lambda X: X.astype(np.float32)),
-    "integers": Input(values=lambda X: (3 * X).round(), container=lambda X: X.astype(np.int32)),
-    "Fortran order": Input(container=np.asfortranarray),
-    "pandas": Input(container=lambda X: pd.DataFrame(X).add_prefix("x")),
-    "polars": Input(container=lambda X: importlib.import_module("polars").DataFrame(X)),
-    "CSR": Input(4000, 300, values=lambda X: X * (X > 2.4), container=sp.csr_array),
-    "text labels": Input(use="text"),
-    "weights": Input(use="weights"),
-    "100 classes": Input(3000, n_classes=100),
-    "sorted rows": Input(use="sorted"),
-    "rare class": Input(use="rare"),
-    "heavy tails": Input(values=lambda X: X**4 / 10),
-    "duplicates": Input(values=lambda X: X[np.arange(len(X)) % 200]),
-    "one row": Input(2000, use="one row"),
-    "Pipeline": Input(use="pipeline"),
-    "GridSearchCV": Input(2000, use="search"),
-}
-
-
-def _data(model: Any, kind: Input, n_rows: int) -> tuple[Any, Any]:
-    """Correlated columns that are not negative, as naive Bayes needs."""
-    rng = np.random.default_rng(7)
-    X = rng.normal(size=(n_rows, kind.n_columns)) + rng.normal(size=(n_rows, 1)) / 2
-    X = kind.values(abs(X))
-    X = X.round() if isinstance(model, naive_bayes.CategoricalNB) else X
-    y = X @ rng.normal(size=kind.n_columns) + np.sin(3 * X[:, 0])
-    y = (y - y.mean()) / y.std() + rng.normal(size=n_rows) / 2
-    if kind.use == "sorted":
-        X, y = X[y.argsort()], np.sort(y)
-    if is_classifier(model):
-        ranks = y.argsort().argsort() / n_rows
-        y = (ranks > 0.99 if kind.use == "rare" else ranks * kind.n_classes).astype(int)
-    return kind.container(X), np.char.mod("class %d", y) if kind.use == "text" else y
+class Cell(NamedTuple):
+    subject: str
+    kind: str
+    ours: float
+    theirs: float
+    peer: float | None = None
 
 
 def _applies(model: Any, most_rows: int, kind: Input) -> bool:
     is_about_classes = kind.use in ("text", "rare") or kind.n_classes > 3
     is_quadratic = "Polynomial" in repr(model) or "Quadratic" in repr(model)
     return not (
-        (kind.n_rows == _MILLION > most_rows)
+        (kind.n_rows == MILLION > most_rows)
         or (is_about_classes and not is_classifier(model))
         or (kind.container is sp.csr_array and not get_tags(model).input_tags.sparse)
         or (kind.use == "weights" and not has_fit_parameter(model, "sample_weight"))
+        or (kind.use in ("search", "pipeline") and method_of(model) == "kneighbors")
         or (kind.use == "search" and not hasattr(model, "predict"))
         or (kind.n_columns > kind.n_rows and is_quadratic)
     )
 
 
-def _job(model: Any, X: Any, y: Any, use: str) -> Callable[[], Any]:
-    name = "predict" if hasattr(model, "predict") else "transform"
+def job_for(model: Any, X: Any, y: Any, use: str) -> Callable[[], Any]:
+    name = method_of(model)
     if use == "one row":
         return functools.partial(getattr(clone(model).fit(X, y), name), X[:1])
     if use == "pipeline":
@@ -152,50 +71,87 @@ def _job(model: Any, X: Any, y: Any, use: str) -> Callable[[], Any]:
     return lambda: getattr(model.fit(X, y, **params), name)(queries)
 
 
-def _seconds(job: Callable[[], Any]) -> float:
+def _seconds(job: Callable[[], Any], must_warm: bool = False) -> float:
+    if must_warm:
+        time.sleep(_SPIN_SECONDS)
+        job()
     first = timeit.timeit(job, number=1)
     repeats = min(int(0.1 / first), 30) + (first < 0.2)
     return min([first, *timeit.repeat(job, number=1, repeat=repeats)])
 
 
-def cell(model: Any, most_rows: int, kind: Input) -> tuple[float, float]:
-    """Our time and scikit-learn's."""
-    X, y = _data(model, kind, min(kind.n_rows, most_rows))
-    theirs = namesake(model)
+def _model_cell(model: Any, most_rows: int, name: str, has_peers: bool) -> Cell:
+    kind, theirs = INPUTS[name], in_sklearn(model)
+    X, y = data_for(model, kind, min(kind.n_rows, most_rows))
     if "Neighbors" in repr(model) or hasattr(model, "bootstrap"):
         theirs.set_params(n_jobs=-1 if len(y) > 150 and kind.use != "one row" else None)
-    ours = _job(clone(model), X, y, kind.use)
-    time.sleep(_SPIN_SECONDS)
-    ours()  # compiles
-    return _seconds(ours), _seconds(_job(theirs, X, y, kind.use))
+    ours = _seconds(job_for(clone(model), X, y, kind.use), must_warm=True)
+    cell = Cell(title_of(model), name, ours, _seconds(job_for(theirs, X, y, kind.use)))
+    if has_peers and (peer := peer_of(theirs)) is not None:
+        try:
+            return cell._replace(peer=_seconds(job_for(peer, X, y, kind.use), must_warm=True))
+        except (ValueError, TypeError, RuntimeError) as error:
+            print(f"The peer refused {cell.subject}, {name}: {error!r}", file=sys.stderr)
+    return cell
 
 
-def cells(words: list[str]) -> Iterator[tuple[str, str, float]]:
-    models = [pair for pair in MODELS if any(word in repr(pair[0]) for word in words)] or MODELS
-    names = [name for name in INPUTS if any(word in name for word in words)] or INPUTS
-    for model, most_rows in models:
-        for name in names:
-            if _applies(model, most_rows, INPUTS[name]):
-                ours, theirs = cell(model, most_rows, INPUTS[name])
-                title = " ".join(repr(model).split())
-                note = f"{theirs / ours:7.2f}x {1000 * ours:9.3f} ms  {title}, {name}"
-                print(note, file=sys.stderr, flush=True)
-                yield title, name, theirs / ours
+def _function_cell(title: str, name: str) -> Cell:
+    kind = INPUTS[name]
+    X, y = data_for(fastclf.linear_model.LogisticRegression(), kind, kind.n_rows)
+    ours = _seconds(FUNCTIONS[title](fastclf, X, y), must_warm=True)
+    return Cell(title, name, ours, _seconds(FUNCTIONS[title](sklearn, X, y)))
+
+
+def cells(words: list[str], has_peers: bool) -> Iterator[Cell]:
+    def chosen(names: list[str]) -> list[str]:
+        return [name for name in names if any(word in name for word in words)] or names
+
+    models = {title_of(model): (model, most_rows) for model, most_rows in MODELS}
+    for title in chosen([*models, *FUNCTIONS]):
+        for name in chosen([*INPUTS]):
+            if title in models and _applies(*models[title], INPUTS[name]):
+                yield _model_cell(*models[title], name, has_peers)
+            elif title in FUNCTIONS and name in _FUNCTION_INPUTS:
+                yield _function_cell(title, name)
+
+
+def _mean_and_worst(ratios: dict[str, float]) -> tuple[str, str]:
+    if not ratios:
+        return "", ""
+    worst = min(ratios, key=ratios.get)
+    return f"{statistics.geometric_mean(ratios.values()):.1f}x", f"{ratios[worst]:.1f}x, {worst}"
+
+
+def _report(found: list[Cell]) -> None:
+    by_subject = defaultdict(list)
+    for cell in found:
+        by_subject[cell.subject].append(cell)
+    rows = []
+    for subject, own in by_subject.items():
+        over_theirs = {cell.kind: cell.theirs / cell.ours for cell in own}
+        over_peer = {cell.kind: cell.peer / cell.ours for cell in own if cell.peer}
+        figures = *_mean_and_worst(over_theirs), *_mean_and_worst(over_peer)
+        rows.append(table_line(f"`{subject}`", *figures))
+    print_table(["Subject", "Over scikit-learn", "Worst", "Over the peer", "Worst"], rows)
+    for side in "theirs", "peer":
+        if ratios := [getattr(cell, side) / cell.ours for cell in found if getattr(cell, side)]:
+            mean = statistics.geometric_mean(ratios)
+            n_slower = sum(one < 1 for one in ratios)
+            print(f"{side}: {len(ratios)} cells, geometric mean {mean:.1f}x, {n_slower} below 1x")
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*")
+    parser.add_argument("--no-peers", action="store_true", help="skip sklearnex and LightGBM")
+    arguments, found = parser.parse_args(), []
     warnings.simplefilter("ignore")
-    by_model = defaultdict(dict)
-    for title, name, ratio in cells(sys.argv[1:]):
-        by_model[title][name] = ratio
-    rows = []
-    for title, ratios in by_model.items():
-        worst, mean = min(ratios, key=ratios.get), statistics.geometric_mean(ratios.values())
-        rows.append(table_line(f"`{title}`", f"{mean:.1f}x", f"{ratios[worst]:.1f}x, {worst}"))
-    print_table(["Model", "Geometric mean", "Worst"], rows)
-    every = [ratio for ratios in by_model.values() for ratio in ratios.values()]
-    mean, n_slower = statistics.geometric_mean(every), sum(ratio < 1 for ratio in every)
-    print(f"Of {len(every)} cells the geometric mean is {mean:.1f}x, and {n_slower} are below 1x.")
+    for cell in cells(arguments.words, not arguments.no_peers):
+        found.append(cell)
+        peer = f"; peer {cell.peer / cell.ours:.2f}x" if cell.peer else ""
+        figures = f"{cell.theirs / cell.ours:7.2f}x {1000 * cell.ours:9.3f} ms"
+        print(f"{figures}  {cell.subject}, {cell.kind}{peer}", file=sys.stderr, flush=True)
+    _report(found)
 
 
 if __name__ == "__main__":

@@ -156,7 +156,8 @@ _FASHION_20K = _rows(datasets.fashion_mnist, 20_000, 5000)
 _IMDB = _rows(datasets.imdb_tfidf, 20_000, 5000)
 _INTEL = {"sklearnex": "sklearnex"}
 _DIAMONDS = _rows(datasets.diamonds, 44_000, 9000)
-_KS, _CS = {"n_neighbors": range(1, 31)}, {"C": np.logspace(-4, 4, 10)}
+_KS = {"n_neighbors": range(1, 31)}
+_CS = {"C": np.logspace(-4, 4, 10)}
 _NEWTON = {"solver": "newton-cholesky", "max_iter": 1000}
 _FAISS = {"faiss flat": faiss_flat}
 _TREES = {
@@ -408,23 +409,4 @@ WORKLOADS = {
         "average_precision_score", _scores, metric("rapidstats.metrics.average_precision")
     ),
     "f1": _metric("f1_score", _predictions, metric("rapidstats.metrics.confusion_matrix", "fbeta")),
-}
-
-# For start-up: what a new process imports and fits on Iris, from fastclf and from scikit-learn.
-STARTUP_MODELS = {
-    "knn": ("neighbors", "KNeighborsClassifier()", "KNeighborsClassifier()"),
-    "stump": ("tree", "DecisionStumpClassifier()", "DecisionTreeClassifier(max_depth=1)"),
-    "tree": ("tree", *2 * ["DecisionTreeClassifier()"]),
-    "forest": ("ensemble", *2 * ["RandomForestClassifier()"]),
-    "boosting": ("ensemble", *2 * ["HistGradientBoostingClassifier()"]),
-    "adaboost": ("ensemble", *2 * ["AdaBoostClassifier()"]),
-    "logistic": ("linear_model", *2 * ["LogisticRegression(max_iter=1000)"]),
-    "least_squares": ("linear_model", *2 * ["LinearRegression()"]),
-    "lasso": ("linear_model", *2 * ["Lasso(0.1)"]),
-    "sgd": ("linear_model", *2 * ["SGDClassifier()"]),
-    "gaussian_nb": ("naive_bayes", *2 * ["GaussianNB()"]),
-    "svc": ("svm", *2 * ["SVC()"]),
-    "linear_svc": ("svm", *2 * ["LinearSVC()"]),
-    "mlp": ("neural_network", *2 * ["MLPClassifier()"]),
-    "lda": ("discriminant_analysis", *2 * ["LinearDiscriminantAnalysis()"]),
 }
