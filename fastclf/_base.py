@@ -1,6 +1,8 @@
 """What all estimators share: parameter checks, all-or-nothing fits, scores and pickling."""
 
 import contextlib
+import copy
+import functools
 import importlib
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, ClassVar, NamedTuple, Self, SupportsIndex
@@ -31,6 +33,24 @@ class Shortcut(NamedTuple):
     leaves_one_out: bool = False  # `predict(None)` predicts each row as a fit to the others would
 
 
+def nested_shortcut(size: str) -> Shortcut:
+    """For an ensemble that is the first members of any whose parameter `size` is larger.
+
+    It starts from all that the largest learned, and its `_truncate()` drops the rest.
+    """
+
+    def fit(models: list[Any], X: Any, y: Any, **params: Any) -> Iterator[Any]:
+        for model in models:
+            model._check_parameters()
+        largest = copy.copy(max(models, key=lambda model: getattr(model, size))).fit(X, y, **params)
+        for model in models:
+            vars(model).update(largest._learned())
+            model._truncate()
+            yield model
+
+    return Shortcut(frozenset({size}), fit)
+
+
 class Estimator(BaseEstimator):
     _rules: ClassVar[Mapping[str, Rule]]
     """What each parameter may be."""
@@ -39,6 +59,12 @@ class Estimator(BaseEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, self._fitted_marker)
+
+    @classmethod
+    @functools.cache
+    def _get_param_names(cls) -> list[str]:
+        """scikit-learn would inspect `__init__` again for every `clone` and `get_params`."""
+        return list(super()._get_param_names())
 
     def _shortcut(self) -> Shortcut | None:
         """What cross-validation may use in place of fitting this model alone."""

@@ -8,18 +8,14 @@ caller's data.
 
 from fastclf._boundary.features import prediction_features, refuse_non_finite, training_features
 from fastclf._boundary.targets import (
-    ClassificationData,
     class_columns,
-    classification_data,
     regression_targets,
 )
 from fastclf._boundary.weights import class_weights, sample_weights
 
 __all__ = [
-    "ClassificationData",
     "class_columns",
     "class_weights",
-    "classification_data",
     "prediction_features",
     "refuse_non_finite",
     "regression_targets",

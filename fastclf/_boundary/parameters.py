@@ -19,8 +19,9 @@ class Rule:
     wording: str
 
     def __or__(self, other: "Rule") -> "Rule":
+        first, second = (other, self) if other is NONE else (self, other)  # the quickest test
         return Rule(
-            lambda value: self.accepts(value) or other.accepts(value),
+            lambda value: first.accepts(value) or second.accepts(value),
             f"{self.wording} or {other.wording}",
         )
 

@@ -1,13 +1,14 @@
 """The arguments of `fit` as a sample, for the models that also fit rows in chunks."""
 
 import contextlib
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from sklearn.utils import get_tags
 
 from fastclf._boundary.chunks import Blocks, chunks_of, is_chunked
 from fastclf._boundary.features import (
+    Finite,
     checked_by_kernel,
     plain,
     refuse_sparse,
@@ -19,6 +20,8 @@ from fastclf._boundary.weights import class_weights, sample_weights
 from fastclf_kernels.runtime import Array, Matrix
 from fastclf_kernels.samples import AnySample, Chunks, Sample, class_sizes, features_only
 
+Rows = TypeVar("Rows", bound=AnySample)
+
 
 def labelled_sample(
     model: Any, X: Any, y: Any, sample_weight: Any, *, finite: bool = False
@@ -26,6 +29,13 @@ def labelled_sample(
     """Rows grouped by class, and the classes. Chunks are always checked to be finite."""
     if is_chunked(X):
         return _labelled_chunks(model, X, y, sample_weight)
+    return labelled_rows(model, X, y, sample_weight, finite=finite)
+
+
+def labelled_rows(
+    model: Any, X: Any, y: Any, sample_weight: Any, *, finite: Finite = True
+) -> tuple[Sample, Array]:
+    """The same, always in memory."""
     rows = _readable(model, training_features(model, X, finite=finite))
     (classes,), codes = class_columns(model, y, rows.shape[0], multi_output=False)
     weights = sample_weights(sample_weight, len(codes))
@@ -70,7 +80,7 @@ def numeric_chunks(model: Any, X: Any, y: Any, sample_weight: Any) -> Blocks:
     return chunks_of(model, X, y, sample_weight).reading(attach)
 
 
-def with_weighted_classes(sample: AnySample, classes: Array, class_weight: Any) -> AnySample:
+def with_weighted_classes(sample: Rows, classes: Array, class_weight: Any) -> Rows:
     if class_weight is None:
         return sample
     sizes = class_sizes(sample).astype(np.float64)
@@ -81,7 +91,7 @@ def with_weighted_classes(sample: AnySample, classes: Array, class_weight: Any) 
         own = 1.0 if part.weights is None else part.weights
         return part._replace(weights=own * factors.take(np.asarray(part.groups)))
 
-    return sample.mapped(weigh)
+    return cast(Rows, sample.mapped(weigh))
 
 
 def checked_sample(sample: AnySample) -> contextlib.AbstractContextManager[None]:

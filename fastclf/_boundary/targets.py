@@ -1,13 +1,13 @@
 """What `fit` learns from: targets, checked against the features."""
 
 import warnings
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from sklearn.exceptions import DataConversionWarning
 
-from fastclf._boundary.features import Finite, real_array, training_features
+from fastclf._boundary.features import real_array
 from fastclf._boundary.labels import (
     classes_and_codes,
     encode_labels,
@@ -15,26 +15,7 @@ from fastclf._boundary.labels import (
     label_columns,
     listed,
 )
-from fastclf._boundary.weights import sample_weights, with_class_weights
-from fastclf_kernels.runtime import Array, Matrix
-
-
-class ClassificationData(NamedTuple):
-    X: Matrix
-    classes: Array
-    labels: Array  # int32 positions in `classes`
-    weights: Array | None  # sample weight times class weight; None if there is neither
-
-
-def classification_data(
-    estimator: Any, X: Any, y: Any, sample_weight: Any, *, finite: Finite = True
-) -> ClassificationData:
-    """Check the arguments of a single-output classifier's `fit`, and apply its `class_weight`."""
-    X = training_features(estimator, X, finite=finite)
-    (classes,), codes = class_columns(estimator, y, X.shape[0], multi_output=False)
-    weights = sample_weights(sample_weight, len(codes))
-    weights = with_class_weights(estimator.class_weight, [classes], codes, weights)
-    return ClassificationData(X, classes, codes[:, 0], weights)
+from fastclf_kernels.runtime import Array
 
 
 def class_columns(

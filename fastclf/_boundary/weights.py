@@ -35,6 +35,12 @@ def sample_weights(sample_weight: Any, n_samples: int, *, signed: bool = False) 
     return weights
 
 
+def weights_or_ones(sample_weight: Any, n_samples: int) -> Array:
+    """`sample_weights`, for kernels that always take them."""
+    weights = sample_weights(sample_weight, n_samples)
+    return np.ones(n_samples) if weights is None else weights
+
+
 def are_counts(weights: Any) -> bool:
     """Whether weights could say how many times each row occurs."""
     return weights is None or bool(np.all(weights == abs(np.round(weights))))

@@ -16,7 +16,9 @@ from fastclf import ensemble, linear_model, naive_bayes, neighbors, preprocessin
 from fastclf._precompile.data import FLOATS, Form, forms
 from fastclf.model_selection import GridSearchCV
 from fastclf.neural_network import MLPClassifier, MLPRegressor
+from fastclf_kernels.boosting.number_losses import NUMBER_LOSSES
 from fastclf_kernels.runtime.arrays import dense
+from fastclf_kernels.trees.criteria import CLASS_CRITERIA, NUMERIC_CRITERIA
 
 _SMALL = forms((60, 4), (60, 40, 0.08))
 _MIDDLING = _SMALL + forms((1500, 6), (1500, 300, 0.02))
@@ -37,9 +39,9 @@ def _plan() -> Iterator[tuple[Any, list[Form]]]:
     for splitter, chosen in itertools.product(("best", "random"), (None, [2])):
         options: dict[str, Any] = {"splitter": splitter, "categorical_features": chosen}
         shapes = [form for form in _MIDDLING if form.density == 1 or not chosen]
-        for name in "gini", "entropy":
+        for name in CLASS_CRITERIA:
             yield tree.DecisionTreeClassifier(criterion=name, **options), shapes
-        for name in "squared_error", "poisson", "absolute_error":
+        for name in NUMERIC_CRITERIA:
             yield tree.DecisionTreeRegressor(criterion=name, **options), shapes
     for forest in ensemble.RandomForestClassifier, ensemble.RandomForestRegressor:
         yield forest(3, oob_score=True, ccp_alpha=1e-9), _MIDDLING + forms((20_000, 4))
@@ -49,8 +51,8 @@ def _plan() -> Iterator[tuple[Any, list[Form]]]:
         yield tree.DecisionStumpClassifier(criterion=name), _MIDDLING + forms((300_000, 4))
     yield ensemble.AdaBoostClassifier(n_estimators=3), _MIDDLING
     yield ensemble.HistGradientBoostingClassifier(max_iter=3), _TALL
-    for name in "squared_error", "absolute_error":
-        yield ensemble.HistGradientBoostingRegressor(name, max_iter=3), _MIDDLING
+    for name in NUMBER_LOSSES:
+        yield ensemble.HistGradientBoostingRegressor(name, quantile=0.5, max_iter=3), _MIDDLING
 
     yield linear_model.LogisticRegression(), _TALL
     yield linear_model.LogisticRegression(l1_ratio=0.5, max_iter=5), _TALL

@@ -1,39 +1,32 @@
 """AdaBoost, by the SAMME rule (Zhu, Zou, Rosset and Hastie, 2009)."""
 
-import copy
 import itertools
-import math
-from collections.abc import Callable, Iterator
-from typing import Any, ClassVar, Self, TypeAlias
+from collections.abc import Iterator
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
-from sklearn.base import MetaEstimatorMixin, clone
+from sklearn.base import MetaEstimatorMixin
 from sklearn.utils import Tags, check_random_state, get_tags
 from sklearn.utils.validation import has_fit_parameter, validate_data
 
 import fastclf
-from fastclf._base import Classifier, Shortcut
+from fastclf._base import Classifier, Shortcut, nested_shortcut
 from fastclf._blockwise import blockwise
-from fastclf._boundary import class_columns, prediction_features, sample_weights, training_features
+from fastclf._boundary import class_columns, prediction_features, training_features
 from fastclf._boundary.features import require_fitted
 from fastclf._boundary.parameters import N_JOBS, NONE, RANDOM_STATE, VERBOSE, Rule, integer, number
 from fastclf._boundary.rows import count_rows, take_rows
+from fastclf._boundary.weights import weights_or_ones
 from fastclf._progress import progress_bar
+from fastclf.ensemble._learners import can_rank, clone_learner, stump_learner
 from fastclf.tree import DecisionTreeClassifier
-from fastclf.tree._trees import MAX_SEED
-from fastclf_kernels.boosting.ranked import RankedRows
-from fastclf_kernels.linear.prediction import class_probabilities
+from fastclf_kernels.boosting.samme import Learn, mean_votes, vote_probabilities, voters
 from fastclf_kernels.runtime import Array
-from fastclf_kernels.scanning import all_finite
 from fastclf_kernels.trees.layout import joined
-from fastclf_kernels.trees.walk import summed_votes
+from fastclf_kernels.trees.prediction import summed_votes
 
-Learn: TypeAlias = Callable[[Array, np.random.RandomState], tuple[Any, Array]]
-"""From weights to a fitted member, and the place of its prediction for each row."""
-
-_LIGHTEST = np.finfo(np.float64).eps
 _MODEL = Rule(lambda value: hasattr(value, "fit") and hasattr(value, "predict"), "a classifier")
 
 
@@ -106,99 +99,39 @@ class AdaBoostClassifier(MetaEstimatorMixin, Classifier):
             )
             (self.classes_,), codes = class_columns(self, y, count_rows(X), multi_output=False)
             labels, self.n_classes_ = codes[:, 0], len(self.classes_)
-            weights = np.asarray(
-                sample_weights(1.0 if sample_weight is None else sample_weight, len(labels))
-            )
+            weights = weights_or_ones(sample_weight, len(labels))
             if not weights.all():
                 X, labels, weights = (
                     take_rows(part, np.flatnonzero(weights)) for part in (X, labels, weights)
                 )
-            self._boost(self._learner(X, labels), labels, weights / weights.sum())
+            self._boost(self._learner(X, labels), labels, weights)
         return self
 
     def _learner(self, X: Any, labels: Array) -> Learn:
-        base, targets = self.estimator_, self.classes_[labels]
-        seeds = [
-            name
-            for name in sorted(getattr(base, "get_params", dict)())
-            if name.split("__")[-1] == "random_state"
-        ]
-
-        def fit_one(weights: Array, generator: np.random.RandomState) -> tuple[Any, Array]:
-            member = clone(base).set_params(**{name: generator.randint(MAX_SEED) for name in seeds})
-            member.fit(X, targets, sample_weight=weights)
-            return member, self.classes_.searchsorted(member.predict(X))
-
-        stump = DecisionTreeClassifier(
-            max_depth=1, random_state=getattr(base, "random_state", None)
-        )
-        is_stump = self._shares_table and all(
-            np.array_equal(getattr(base, name), value) for name, value in vars(stump).items()
-        )
-        if not (
-            is_stump and all_finite(X if isinstance(X, np.ndarray) else X.data, allow_nan=False)
-        ):
-            return fit_one
-        ranked = RankedRows(X, labels, self.n_classes_)
-        facts = {
-            "n_features_in_": X.shape[1],
-            "n_outputs_": 1,
-            "categories_": {},
-            "classes_": self.classes_,
-            "n_classes_": self.n_classes_,
-        }
-
-        def find_one(weights: Array, generator: np.random.RandomState) -> tuple[Any, Array]:
-            member, (tree, predicted) = copy.copy(stump), ranked.best_stump(weights)
-            member.__dict__ |= facts | {"random_state": generator.randint(MAX_SEED)}
-            member._adopt(tree)
-            return member, predicted
-
-        return find_one
+        generator = check_random_state(self.random_state)
+        if self._shares_table and can_rank(self.estimator_, X):
+            return stump_learner(X, self.classes_, labels, generator)
+        return clone_learner(self.estimator_, X, self.classes_, labels, generator)
 
     def _boost(self, learn: Learn, labels: Array, weights: Array) -> None:
-        generator, n_rivals = check_random_state(self.random_state), self.n_classes_ - 1
         self.estimators_: list[Any] = []
-        self.estimator_weights_, self.estimator_errors_ = (
-            np.zeros(self.n_estimators),
-            np.ones(self.n_estimators),
-        )
+        self.estimator_weights_ = np.zeros(self.n_estimators)
+        self.estimator_errors_ = np.ones(self.n_estimators)
+        found = voters(learn, labels, weights, self.n_classes_, self.learning_rate)
         with progress_bar("AdaBoostClassifier", self.n_estimators, self.verbose) as advance:
-            for at in range(self.n_estimators):
-                weights = np.maximum(weights, _LIGHTEST)
-                member, predicted = learn(weights, generator)
-                missed = weights * (predicted != labels)
-                total, error = weights.sum(), missed.sum()
-                share = error / total
-                if error and share >= n_rivals / self.n_classes_:
-                    break
-                vote = (
-                    self.learning_rate * math.log(n_rivals * (1 - share) / share) if error else 1.0
-                )
+            for at, (member, vote, error) in enumerate(itertools.islice(found, self.n_estimators)):
                 self.estimators_.append(member)
-                self.estimator_weights_[at], self.estimator_errors_[at] = vote, share
-                advance(error=share)
-                if not error:
-                    break
-                shrink = math.exp(-vote)  # the right rows fall, as the wrong ones could overflow
-                total = error + (total - error) * shrink
-                weights = missed * ((1 - shrink) / total) + weights * (shrink / total)
+                self.estimator_weights_[at], self.estimator_errors_[at] = vote, error
+                advance(error=error)
         if not self.estimators_:
             raise ValueError("The first member is no better than chance, so none can be boosted.")
 
     def _shortcut(self) -> Shortcut | None:
-        return Shortcut(frozenset({"n_estimators"}), self._fit_alike)
+        return nested_shortcut("n_estimators")
 
-    @staticmethod
-    def _fit_alike(models: list[Any], X: Any, y: Any, **params: Any) -> Iterator[Any]:
-        for model in models:
-            model._check_parameters()
-        largest = copy.copy(max(models, key=lambda model: model.n_estimators)).fit(X, y, **params)
-        for model in models:
-            vars(model).update(largest._learned())
-            for name in "estimators_", "estimator_weights_", "estimator_errors_":
-                setattr(model, name, getattr(largest, name)[: model.n_estimators])
-            yield model
+    def _truncate(self) -> None:
+        for name in "estimators_", "estimator_weights_", "estimator_errors_":
+            setattr(self, name, getattr(self, name)[: self.n_estimators])
 
     def _checked(self, X: Any) -> Any:
         require_fitted(self)
@@ -235,21 +168,8 @@ class AdaBoostClassifier(MetaEstimatorMixin, Classifier):
             self.n_classes_,
         )
 
-    def _decided(self, votes: Array) -> Array:
-        """A member adds its weight to its class, and takes that evenly from the others."""
-        shares, n = votes / votes.sum(axis=1, keepdims=True), self.n_classes_
-        means: Array = (n * shares - 1) / max(n - 1, 1)
-        return means[:, 1] - means[:, 0] if n == 2 else means
-
     def _labelled(self, votes: Array) -> Array:
         return np.asarray(self.classes_.take(votes.argmax(axis=1)))
-
-    def _shared(self, votes: Array, log: bool = False) -> Array:
-        if self.n_classes_ == 1:
-            return np.full_like(votes, not log)
-        return class_probabilities(
-            self._decided(votes).reshape(len(votes), -1) / (self.n_classes_ - 1), log
-        )
 
     def _all_votes(self, X: Any) -> Array:
         return self._votes(self._checked(X), slice(None))
@@ -263,7 +183,7 @@ class AdaBoostClassifier(MetaEstimatorMixin, Classifier):
     @blockwise
     def decision_function(self, X: ArrayLike) -> Array:
         """Each class's mean vote; for two classes, the lead of the second."""
-        return self._decided(self._all_votes(X))
+        return mean_votes(self._all_votes(X))
 
     @blockwise
     def predict(self, X: ArrayLike) -> Array:
@@ -273,16 +193,16 @@ class AdaBoostClassifier(MetaEstimatorMixin, Classifier):
     @blockwise
     def predict_proba(self, X: ArrayLike) -> Array:
         """A softmax of the mean votes. These rank well, but stay near an even share."""
-        return self._shared(self._all_votes(X))
+        return vote_probabilities(self._all_votes(X))
 
     @blockwise
     def predict_log_proba(self, X: ArrayLike) -> Array:
         """The logarithms of `predict_proba`."""
-        return self._shared(self._all_votes(X), log=True)
+        return vote_probabilities(self._all_votes(X), log=True)
 
     def staged_decision_function(self, X: ArrayLike) -> Iterator[Array]:
         """`decision_function` after each member."""
-        return map(self._decided, self._staged_votes(X))
+        return map(mean_votes, self._staged_votes(X))
 
     def staged_predict(self, X: ArrayLike) -> Iterator[Array]:
         """`predict` after each member."""
@@ -290,7 +210,7 @@ class AdaBoostClassifier(MetaEstimatorMixin, Classifier):
 
     def staged_predict_proba(self, X: ArrayLike) -> Iterator[Array]:
         """`predict_proba` after each member."""
-        return map(self._shared, self._staged_votes(X))
+        return map(vote_probabilities, self._staged_votes(X))
 
     def staged_score(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None

@@ -1,6 +1,5 @@
 """Fitting a forest: seeds, samples of the rows, warm starts and out-of-bag scores."""
 
-import copy
 import math
 import warnings
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
 import fastclf
-from fastclf._base import Shortcut
+from fastclf._base import Shortcut, nested_shortcut
 from fastclf._boundary.features import require_fitted
 from fastclf._boundary.parameters import (
     BOOLEAN,
@@ -35,9 +34,9 @@ from fastclf.tree._trees import MAX_SEED, SingleTree
 from fastclf_kernels.runtime import Array
 from fastclf_kernels.trees.forest import grow_forest, out_of_bag
 from fastclf_kernels.trees.layout import Grove
+from fastclf_kernels.trees.prediction import leaf_numbers
 from fastclf_kernels.trees.problem import Problem
 from fastclf_kernels.trees.table import merged
-from fastclf_kernels.trees.walk import leaf_numbers
 
 _RULES = GROWTH_RULES | {
     "n_estimators": integer(1),
@@ -143,20 +142,11 @@ class Forest(TreeModel):
 
     def _shortcut(self) -> Shortcut | None:
         is_plain = not (self.oob_score or self.warm_start)
-        return Shortcut(frozenset({"n_estimators"}), self._fit_alike) if is_plain else None
+        return nested_shortcut("n_estimators") if is_plain else None
 
-    @staticmethod
-    def _fit_alike(models: list[Any], X: Any, y: Any, **params: Any) -> Iterator[Any]:
-        """A smaller forest is the first trees of the largest."""
-        for model in models:
-            model._check_parameters()
-        largest = max(models, key=lambda model: model.n_estimators)
-        fitted = vars(copy.copy(largest).fit(X, y, **params))
-        for model in models:
-            n = model.n_estimators
-            vars(model).update(fitted, n_estimators=n)
-            model._grove, model._origins = fitted["_grove"].part(0, n), fitted["_origins"][:n]
-            yield model
+    def _truncate(self) -> None:
+        self._grove = self._grove.part(0, self.n_estimators)
+        self._origins = self._origins[: self.n_estimators]
 
     def apply(self, X: ArrayLike) -> Array:
         """By row and tree, the number of the leaf in that tree's `tree_`."""

@@ -15,19 +15,13 @@ from fastclf._boundary.targets import batch_labels, regression_vector
 from fastclf._boundary.weights import with_class_weights
 from fastclf.ensemble._boosting import Boosting
 from fastclf.ensemble._limits import RULES
-from fastclf_kernels.boosting.losses import GAMMA, PINBALL, POISSON, SQUARED, NumberLoss
+from fastclf_kernels.boosting.losses import NumberLoss
+from fastclf_kernels.boosting.number_losses import NUMBER_LOSSES
 from fastclf_kernels.linear.losses import LogLoss
 from fastclf_kernels.linear.prediction import class_probabilities
 from fastclf_kernels.runtime import Array
 from fastclf_kernels.runtime.arrays import unit_scale
 
-_KINDS = {
-    "squared_error": SQUARED,
-    "absolute_error": PINBALL,
-    "quantile": PINBALL,
-    "poisson": POISSON,
-    "gamma": GAMMA,
-}
 _LONGEST_LOG_STEP = 4.0  # Newton's steps grow as the exponential of the right ones
 
 
@@ -204,7 +198,7 @@ class HistGradientBoostingRegressor(Regressor, Boosting):
     """
 
     _rules: ClassVar[dict[str, Rule]] = RULES | {
-        "loss": one_of(*_KINDS),
+        "loss": one_of(*NUMBER_LOSSES),
         "quantile": number(0, 1, "()") | NONE,
     }
 
@@ -240,17 +234,11 @@ class HistGradientBoostingRegressor(Regressor, Boosting):
         self, y: Any, weights: Array | None, n_rows: int, is_first: bool
     ) -> tuple[Array, Array | None]:
         """They are scaled by a power of two, so that no square overflows."""
-        targets, has_logs = (
-            regression_vector(self, y, n_rows).astype(np.float64),
-            _KINDS[self.loss] >= POISSON,
-        )
+        targets = regression_vector(self, y, n_rows).astype(np.float64)
         present = targets if weights is None else targets[weights > 0]
-        if self.loss == "gamma" and not targets.min() > 0:
-            raise ValueError("loss='gamma' needs y to be positive.")
-        if self.loss == "poisson" and not targets.min() >= 0 < present.max():
-            raise ValueError("loss='poisson' needs y to be never negative, nor all 0.")
-        if self.loss == "quantile" and self.quantile is None:
-            raise ValueError("loss='quantile' needs a quantile.")
+        has_logs = self._kind().has_logs
+        if has_logs and (need := self._kind().unmet(targets.min(), present.max())):
+            raise ValueError(f"loss={self.loss!r} needs y to be {need}.")
         if is_first:
             self._has_logs, self._scale = (
                 has_logs,
@@ -262,23 +250,24 @@ class HistGradientBoostingRegressor(Regressor, Boosting):
             )
         return targets * self._scale, weights
 
+    def _kind(self) -> Any:
+        if self.loss == "quantile" and self.quantile is None:
+            raise ValueError("loss='quantile' needs a quantile.")
+        return NUMBER_LOSSES[self.loss](self.quantile)
+
     def _loss(self, targets: Array, weights: Array | None) -> NumberLoss:
-        return NumberLoss(
-            targets,
-            weights,
-            _KINDS[self.loss],
-            float(self.quantile) if self.loss == "quantile" else 0.5,
-        )
+        return NumberLoss(targets, weights, self._kind())
 
     def _typical_curvature(self) -> float:
-        return math.exp(self._start[0]) if self.loss == "poisson" else 1.0
+        return math.exp(self._start[0] * self._kind().degree) if self._has_logs else 1.0
 
     def _longest_step(self) -> float:
         return _LONGEST_LOG_STEP if self._has_logs else math.inf
 
     def _users_loss(self, value: float) -> float:
-        factor = {"squared_error": 1 / self._scale, "absolute_error": 2.0}.get(self.loss, 1.0)
-        return value / self._scale * factor
+        for _ in range(self._kind().degree):  # a power of the scale could overflow
+            value /= self._scale
+        return 2 * value if self.loss == "absolute_error" else value
 
     def _users_targets(self, targets: Array) -> Array:
         return targets / self._scale

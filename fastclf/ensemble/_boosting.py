@@ -1,6 +1,5 @@
 """What both gradient-boosted models share: the data of a fit, and their raw predictions."""
 
-import copy
 import math
 from collections.abc import Iterator
 from numbers import Integral
@@ -11,7 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.model_selection import train_test_split
 from sklearn.utils import Tags, check_random_state
 
-from fastclf._base import Shortcut
+from fastclf._base import Shortcut, nested_shortcut
 from fastclf._boundary import sample_weights
 from fastclf._boundary.categories import training_table
 from fastclf._boundary.features import refuse_sparse
@@ -19,7 +18,7 @@ from fastclf.ensemble._rounds import Rounds, RowSet
 from fastclf.tree._grove import GroveModel
 from fastclf_kernels.runtime import Array, serial_blas
 from fastclf_kernels.trees.layout import FLAG_BITS, NO_TREES
-from fastclf_kernels.trees.walk import summed_values
+from fastclf_kernels.trees.prediction import summed_values
 
 _STOPS_EARLY_ABOVE = 10_000  # rows
 
@@ -98,25 +97,14 @@ class Boosting(GroveModel):
         return [np.flatnonzero(~is_held), np.flatnonzero(is_held)]
 
     def _shortcut(self) -> Shortcut | None:
-        return None if self.warm_start else Shortcut(frozenset({"max_iter"}), self._fit_alike)
+        return None if self.warm_start else nested_shortcut("max_iter")
 
-    @staticmethod
-    def _fit_alike(models: list[Any], X: Any, y: Any, **params: Any) -> Iterator[Any]:
-        """A model of fewer rounds is the first trees of the longest."""
-        for model in models:
-            model._check_parameters()
-        longest = copy.copy(max(models, key=lambda model: model.max_iter)).fit(X, y, **params)
-        for model in models:
-            vars(model).update(
-                longest._learned(), n_iter_=(n := min(model.max_iter, longest.n_iter_))
-            )
-            model._grove = longest._grove.part(0, n * model.n_trees_per_iteration_)
-            model._gains = longest._gains[: len(model._grove.splits)]
-            model.train_score_, model.validation_score_ = (
-                longest.train_score_[: n + 1],
-                longest.validation_score_[: n + 1],
-            )
-            yield model
+    def _truncate(self) -> None:
+        self.n_iter_ = min(self.max_iter, self.n_iter_)
+        self._grove = self._grove.part(0, self.n_iter_ * self.n_trees_per_iteration_)
+        self._gains = self._gains[: len(self._grove.splits)]
+        self.train_score_ = self.train_score_[: self.n_iter_ + 1]
+        self.validation_score_ = self.validation_score_[: self.n_iter_ + 1]
 
     def _raw(self, X: Any) -> Array:
         if "_known" in vars(self) and self._known[0] is X:  # for a scorer, during the fit

@@ -11,12 +11,12 @@ from fastclf._progress import progress_bar
 from fastclf.ensemble._limits import limits_for
 from fastclf_kernels.boosting.bins import binned
 from fastclf_kernels.boosting.grower import Grower
-from fastclf_kernels.boosting.losses import PINBALL, NumberLoss, Predictions
+from fastclf_kernels.boosting.losses import NumberLoss, Predictions
 from fastclf_kernels.runtime import Array
 from fastclf_kernels.trees.binning import sampled_rows
 from fastclf_kernels.trees.layout import joined
+from fastclf_kernels.trees.prediction import summed_values
 from fastclf_kernels.trees.problem import Problem
-from fastclf_kernels.trees.walk import summed_values
 
 _MOST_SCORED = 10_000  # training rows
 _SMALL_LOSS = 1e-3  # below this, `tol` shrinks with the loss
@@ -64,9 +64,7 @@ class Rounds:
         problem = Problem(train.X, sizes, train.y[:, None], loss.n_outputs)
         limits = limits_for(model, problem, loss.total_weight, model._typical_curvature())
         self._grower = Grower(binned(train.X, train.weights, sizes, int(model.max_bins)), limits)
-        self._refit = (
-            loss.best_step if isinstance(loss, NumberLoss) and loss.kind == PINBALL else None
-        )
+        self._refit = loss.best_steps if isinstance(loss, NumberLoss) and loss.quantile else None
 
     def run(self) -> None:
         model, has_stalled = self._model, False

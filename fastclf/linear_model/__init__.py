@@ -12,12 +12,12 @@ _MODULES = {
     "LinearRegression": "_least_squares",
     "LogisticRegression": "_logistic",
     "LogisticRegressionCV": "_logistic_cv",
-    "Perceptron": "_sgd",
+    "Perceptron": "_sgd_classifiers",
     "Ridge": "_ridge",
     "RidgeCV": "_ridge_cv",
     "RidgeClassifier": "_ridge",
-    "SGDClassifier": "_sgd",
-    "SGDRegressor": "_sgd",
+    "SGDClassifier": "_sgd_classifiers",
+    "SGDRegressor": "_sgd_regressor",
     "linear_separability": "_separability",
 }
 __all__ = list(_MODULES)

@@ -15,7 +15,7 @@ from fastclf.linear_model._squares import SQUARES_RULES, Posed, SquaresRegressor
 from fastclf_kernels.regression.columns import Coordinates
 from fastclf_kernels.regression.lasso import Descent, NetPenalty, Progress
 from fastclf_kernels.regression.ordinary import Ordinary, non_negative, ordinary
-from fastclf_kernels.runtime import Array, map_spans
+from fastclf_kernels.runtime import Array, map_items
 
 DESCENT_RULES = SQUARES_RULES | {
     "precompute": BOOLEAN | one_of("auto") | Rule(lambda value: np.ndim(value) == 2, "a matrix"),
@@ -54,13 +54,9 @@ class SparseRegressor(SquaresRegressor):
                 coef, reports = plain.coef, [Progress(1, gap, plain.is_converged)] * n_outputs
             else:
                 coordinates = problem.form(Coordinates)
-                spans = map_spans(
-                    lambda a, b: [fit(k) for k in range(a, b)],
-                    n_outputs,
-                    30.0 * problem.n_features**2,
-                )
-                coef = np.column_stack([column for span in spans for column, _ in span])
-                reports = [report for span in spans for _, report in span]
+                found = map_items(fit, range(n_outputs), 30.0 * problem.n_features**2)
+                coef = np.column_stack([column for column, _ in found])
+                reports = [report for _, report in found]
             self._store(posed, coef)
         counts, gaps = [one.n_sweeps for one in reports], np.array([one.gap for one in reports])
         self.n_iter_: Any = counts[0] if n_outputs == 1 else counts

@@ -20,7 +20,7 @@ from fastclf.model_selection._routing import router
 from fastclf_kernels.regression.columns import Coordinates
 from fastclf_kernels.regression.lasso import held_out_errors
 from fastclf_kernels.regression.squares import LeastSquares
-from fastclf_kernels.runtime import Array, map_spans
+from fastclf_kernels.runtime import Array, map_items
 
 _RULES = DESCENT_RULES | {
     "eps": number(0, ends="()"),
@@ -88,25 +88,17 @@ class PathRegressor(SparseRegressor):
             for ratio, grid in zip(ratios, grids, strict=True)
         ]
 
-        def task(start: int, stop: int) -> list[Any]:
-            results = []
-            for train, test in folds[start:stop]:
-                results.append(
-                    held_out_errors(
-                        problem, train, test, paths, float(self.tol), int(self.max_iter)
-                    )
-                )
-                advance()
-            return results
+        def judge(fold: tuple[Array, Array]) -> tuple[Array, list[Any]]:
+            found = held_out_errors(problem, *fold, paths, float(self.tol), int(self.max_iter))
+            advance()
+            return found
 
         if not folds:
             raise ValueError("cv gave no splits. If it is a generator, it may have been used up.")
         problem.weights()
         with progress_bar(type(self).__name__, len(folds), self.verbose) as advance:
-            spans = map_spans(
-                task, len(folds), min(problem.X.size * problem.n_features / 20, 5e7), most=64
-            )
-        errors, reports = zip(*(result for span in spans for result in span), strict=True)
+            found = map_items(judge, folds, min(problem.X.size * problem.n_features / 20, 5e7))
+        errors, reports = zip(*found, strict=True)
         self._report([one for fold in reports for one in fold])
         return np.stack(errors, axis=2)
 

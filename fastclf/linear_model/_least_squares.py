@@ -20,11 +20,10 @@ from fastclf.linear_model._squares import (
     pose_chunks,
     regression_data,
     solving,
-    stored_weights,
 )
 from fastclf.linear_model._summary import Summary, summary_of
+from fastclf_kernels.regression.inference import least_squares_inference
 from fastclf_kernels.regression.ordinary import Ordinary, in_safe_units, non_negative, ordinary
-from fastclf_kernels.regression.squares import LeastSquares
 from fastclf_kernels.runtime import Array
 
 
@@ -84,8 +83,10 @@ class LinearRegression(MultiOutputMixin, LinearRegressor):
                     if self.positive
                     else ordinary(problem, self.tol)
                 )
-                coef, intercepts = stored_weights(problem, found.coef)
-                self._inference = _inference(problem, found, has_counts, units, y_units)
+                coef, intercepts = problem.stored_weights(found.coef)
+                self._inference = least_squares_inference(
+                    problem, found, has_counts, units, y_units
+                )
             if (units != 1).any() or (y_units != 1).any():
                 coef, intercepts = coef * units / y_units[:, None], intercepts / y_units
             self.coef_, intercepts = (coef[0], intercepts[0]) if is_vector else (coef, intercepts)
@@ -130,32 +131,3 @@ class LinearRegression(MultiOutputMixin, LinearRegressor):
         coef = np.atleast_2d(self.coef_)
         estimates = np.column_stack([coef, np.resize(self.intercept_, len(coef))])
         return summary_of(self, estimates, list(range(len(coef))), confidence)
-
-
-@np.errstate(divide="ignore", invalid="ignore")
-def _inference(
-    problem: LeastSquares, found: Ordinary, has_counts: bool, units: Array, y_units: Array
-) -> Any:
-    """What a summary needs, or else why there is none."""
-    if found.factor is None or found.is_collinear is None or found.residuals is None:
-        return "that needs a direct fit, without positive=True, to more rows than columns"
-    n, has_intercept = problem.n_features, problem.has_intercept
-    n_rows = problem.total_weight if has_counts else problem.n_rows
-    df = n_rows - found.factor.shape[1] - has_intercept
-    if df <= 0:
-        return "it fits every row exactly, and leaves no errors to measure"
-    centres, variances = problem.centres(), problem.means_and_variances()[1]
-    slopes = np.where(found.is_collinear, np.nan, np.linalg.norm(found.factor, axis=1))
-    is_shifted = (centres * found.is_collinear).any()
-    intercept = np.nan if is_shifted else np.hypot(1, np.linalg.norm(centres @ found.factor))
-    errors = np.outer(np.sqrt(found.residuals / df) / y_units, np.append(slopes * units, intercept))
-    unexplained = (found.residuals / variances[n:]).squeeze()[()]
-    return {
-        "errors": errors,
-        "has_intercept": has_intercept,
-        "is_t": True,
-        "n_rows": float(n_rows),
-        "residual_df": float(df),
-        "r2": 1 - unexplained,
-        "adjusted_r2": 1 - unexplained * (n_rows - has_intercept) / df,
-    }

@@ -29,13 +29,13 @@ from fastclf._progress import progress_bar
 from fastclf.linear_model._base import LogisticClassifier
 from fastclf.linear_model._summary import Summary, summary_of
 from fastclf_kernels.layouts import compressed
-from fastclf_kernels.linear.inference import MOST_PARAMETERS, logistic_errors
+from fastclf_kernels.linear.inference import MOST_PARAMETERS, logistic_inference
 from fastclf_kernels.linear.logistic import fit_logistic
 from fastclf_kernels.linear.problem import Settings
 from fastclf_kernels.linear.solution import Outcome
 from fastclf_kernels.runtime import Array
 from fastclf_kernels.runtime.arrays import dense
-from fastclf_kernels.samples import AnySample, Chunks, class_sizes, total_weight
+from fastclf_kernels.samples import AnySample, Chunks, class_sizes
 
 _ENOUGH_ITERATIONS = integer(100)
 _ADVICE = {
@@ -148,21 +148,7 @@ class LogisticRegression(LogisticClassifier):
         n_jobs: int | None = None,
         learning_rate: float = 0.1,
     ) -> None:
-        self.penalty = penalty
-        self.C = C
-        self.l1_ratio = l1_ratio
-        self.dual = dual
-        self.tol = tol
-        self.fit_intercept = fit_intercept
-        self.intercept_scaling = intercept_scaling
-        self.class_weight = class_weight
-        self.random_state = random_state
-        self.solver = solver
-        self.max_iter = max_iter
-        self.verbose = verbose
-        self.warm_start = warm_start
-        self.n_jobs = n_jobs
-        self.learning_rate = learning_rate
+        self._keep_parameters(locals())
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to the rows `X`, dense or sparse, and their labels `y`."""
@@ -210,28 +196,9 @@ class LogisticRegression(LogisticClassifier):
             return "its weights are not whole counts of rows, so the usual errors do not hold"
         if outcome is not Outcome.CONVERGED or self.coef_.size > MOST_PARAMETERS:
             return f"that needs a fit that converges, with at most {MOST_PARAMETERS:,} coefficients"
-        has_intercept = bool(self.fit_intercept)
-        found = logistic_errors(
-            data.X,
-            np.asarray(data.groups),
-            data.weights,
-            self.coef_,
-            self.intercept_,
-            has_intercept,
+        return logistic_inference(
+            data, self.coef_, self.intercept_, bool(self.fit_intercept), self.tol
         )
-        if found is None or found[1] > self.tol * found[2]:
-            return "some or all rows are separable, so no finite coefficients fit them best"
-        errors, fitted, bare, rank = found
-        n_rows = total_weight(data)
-        return {
-            "errors": errors,
-            "has_intercept": has_intercept,
-            "is_t": False,
-            "n_rows": n_rows,
-            "residual_df": n_rows - rank,
-            "r2": 1 - fitted / bare,
-            "adjusted_r2": 1 - (fitted - rank) / bare,
-        }
 
     def _report(self, outcome: Outcome) -> None:
         if outcome is not Outcome.CONVERGED:

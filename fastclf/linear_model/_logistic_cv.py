@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.metadata_routing import MetadataRouter, process_routing
 
-from fastclf._boundary import classification_data, sample_weights
 from fastclf._boundary.parameters import BOOLEAN, CV, NONE, SCORING, Rule, integer, number, one_of
+from fastclf._boundary.samples import labelled_rows
 from fastclf.linear_model._base import LogisticClassifier
 from fastclf.linear_model._logistic import LogisticRegression
 from fastclf.metrics import get_scorer
@@ -117,37 +117,20 @@ class LogisticRegressionCV(LogisticClassifier):
         random_state: Any = None,
         use_legacy_attributes: bool | str = "warn",
     ) -> None:
-        self.Cs = Cs
-        self.l1_ratios = l1_ratios
-        self.fit_intercept = fit_intercept
-        self.cv = cv
-        self.dual = dual
-        self.penalty = penalty
-        self.scoring = scoring
-        self.solver = solver
-        self.tol = tol
-        self.max_iter = max_iter
-        self.class_weight = class_weight
-        self.n_jobs = n_jobs
-        self.verbose = verbose
-        self.refit = refit
-        self.intercept_scaling = intercept_scaling
-        self.random_state = random_state
-        self.use_legacy_attributes = use_legacy_attributes
+        self._keep_parameters(locals())
 
     def fit(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, **params: Any
     ) -> Self:
         """Try every penalty on every fold, and keep the best. `groups` goes to the splitter."""
         with self._fitting():
-            data = classification_data(self, X, y, sample_weight)
-            self.classes_, ratios = data.classes, self._ratios()
+            data, self.classes_ = labelled_rows(self, X, y, sample_weight)
+            ratios = self._ratios()
             is_count = isinstance(self.Cs, Integral)
             self.Cs_ = np.logspace(-4, 4, self.Cs) if is_count else np.array(self.Cs, float)
             settings = [{"C": C, "l1_ratio": ratio} for C in self.Cs_.tolist() for ratio in ratios]
             model = LogisticRegression(**{name: getattr(self, name) for name in _SHARED})
-            labels = data.classes[data.labels]
-            weights = sample_weights(sample_weight, len(data.labels))
+            labels, weights = self.classes_[data.groups], data.weights
             scores, fits = path_scores(
                 self, model, settings, data.X, labels, weights, params, _essentials
             )

@@ -32,7 +32,6 @@ from fastclf.linear_model._squares import (
     pose,
     pose_chunks,
     solving,
-    stored_weights,
 )
 from fastclf_kernels.regression.ordinary import non_negative
 from fastclf_kernels.regression.ridge import ridge
@@ -169,7 +168,7 @@ class RidgeClassifier(TwoStageFit, LinearClassifier):
         return pose(self, X, 2.0 * is_member - 1, weights)
 
     def _conclude(self, posed: Posed) -> None:
-        coef, intercepts = stored_weights(posed.problem, _solve(self, posed.problem))
+        coef, intercepts = posed.problem.stored_weights(_solve(self, posed.problem))
         self.coef_ = coef[0] if len(coef) == 1 else coef
         self.intercept_ = intercepts if self.fit_intercept else 0.0
 

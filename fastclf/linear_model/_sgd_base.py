@@ -24,9 +24,16 @@ from fastclf._boundary.parameters import (
 from fastclf._progress import progress_bar
 from fastclf.linear_model._base import LinearModel
 from fastclf_kernels.linear import sgd_epoch, sgd_losses
-from fastclf_kernels.linear.sgd import DivergenceError, Stopping, learned, new_learner, train
+from fastclf_kernels.linear.sgd import (
+    DivergenceError,
+    Stopping,
+    head_start,
+    learned,
+    new_learner,
+    train,
+)
 from fastclf_kernels.linear.sgd_epoch import Learner, Schedule
-from fastclf_kernels.runtime import Array, Matrix, map_spans, serial_blas
+from fastclf_kernels.runtime import Array, Matrix, map_items, serial_blas
 from fastclf_kernels.runtime.arrays import canonical, dense
 
 NUMERIC_LOSSES: dict[str, Callable[[float], Any]] = {
@@ -124,9 +131,8 @@ class StochasticModel(LinearModel):
         for learner, row, intercept in zip(learners, coef, intercepts, strict=True):
             learner.numbers["rate"], learner.numbers["t"] = self.eta0, self.t_
             if not self.average:
-                learner.sums[:] = learner.numbers["n_averaged"] = learner.numbers[
-                    "intercept_sum"
-                ] = 0
+                learner.sums[:] = 0
+                learner.numbers["n_averaged"] = learner.numbers["intercept_sum"] = 0
             if not learner.numbers["n_averaged"]:
                 learner.values[:], learner.numbers["intercept"] = row, intercept
         return learners
@@ -158,15 +164,12 @@ class StochasticModel(LinearModel):
 
         with serial_blas(), progress_bar(type(self).__name__, None, self.verbose) as advance:
             try:
-                epoch_ns = X.size + 20 * X.shape[0]
-                spans = map_spans(
-                    lambda a, b: [fit(k) for k in range(a, b)], len(learners), epoch_ns, most=64
-                )
+                found = map_items(fit, range(len(learners)), X.size + 20 * X.shape[0])
             except DivergenceError as error:
                 raise ValueError(
                     f"{error} Scale the columns, or lower the learning rate."
                 ) from None
-        curves, have_stopped = zip(*(result for span in spans for result in span), strict=True)
+        curves, have_stopped = zip(*found, strict=True)
         self._keep(learners)
         if X.dtype == np.float32:
             self.coef_, self.intercept_ = (
@@ -209,16 +212,13 @@ class StochasticModel(LinearModel):
             raise ValueError("l1_ratio must be set for penalty='elasticnet'.")
         share = self.l1_ratio if self.penalty == "elasticnet" else float(self.penalty == "l1")
         strength = 0.0 if self.penalty is None else alpha
-        # The optimal schedule starts at the rate that suits weights of a typical size (Bottou).
-        typical = alpha**-0.25 if alpha else 1.0
-        first_rate = typical / max(1.0, loss.loss_and_slope(1.0, -typical)[1])
         return Schedule(
             kind=kind,
             alpha=alpha,
             l1=float(strength * share),
             l2=float(strength * (1 - share)),
             exponent=float(self.power_t),
-            head_start=1 / (first_rate * alpha) if alpha else 0.0,
+            head_start=head_start(loss, alpha),
             intercept_rate=float(self.fit_intercept) * (_SPARSE_INTERCEPT_RATE if is_sparse else 1),
             average_from=float(self.average or math.inf),
         )
@@ -226,6 +226,12 @@ class StochasticModel(LinearModel):
     def _refuse_early_stopping(self) -> None:
         if self.early_stopping:
             raise ValueError("partial_fit runs one epoch, so early_stopping must be False.")
+
+
+def held_out_rows(model: Any, splitter: Any, y: Array) -> Array:
+    splits = splitter(1, test_size=model.validation_fraction, random_state=model.random_state)
+    rows: Array = next(splits.split(y, y))[1]
+    return rows
 
 
 def _judge(

@@ -20,7 +20,6 @@ from fastclf_kernels.samples import gathered
 
 SQUARES_RULES = {"fit_intercept": BOOLEAN, "copy_X": BOOLEAN, "positive": BOOLEAN, "n_jobs": N_JOBS}
 _WIDEST_CHUNKS = 10_000  # each chunk makes a matrix of this side
-_VISIBLE_ROUNDING = 1e-4  # of the target's spread
 
 
 class Posed(NamedTuple):
@@ -62,25 +61,12 @@ def pose_chunks(model: Any, X: Any, y: Any, sample_weight: Any) -> Posed:
     return Posed(ChunkedSquares(chunks, has_intercept), np.ndim(y) == 1)
 
 
-def stored_weights(problem: LeastSquares, coef: Array) -> tuple[Array, Array]:
-    """By output. They have the dtype of `X`, unless rounding them to float32 would show."""
-    intercepts, dtype, n = problem.intercepts(coef), problem.dtype, problem.n_features
-    if dtype == np.float32:
-        means, variances = problem.means_and_variances()
-        errors = np.finfo(dtype).eps * (abs(means[:n]) + np.sqrt(variances[:n])) @ abs(coef)
-        is_safe = (errors <= _VISIBLE_ROUNDING * np.sqrt(variances[n:])).all() and abs(
-            coef
-        ).max() < 1e38
-        dtype = dtype if is_safe else np.float64
-    return np.ascontiguousarray(coef.T, dtype), intercepts.astype(dtype)
-
-
 class SquaresRegressor(MultiOutputMixin, TwoStageFit, LinearRegressor):
     def _digest(self, X: Any, y: Any, sample_weight: Any) -> Posed:
         return pose(self, *regression_data(self, X, y, sample_weight))
 
     def _store(self, posed: Posed, coef: Array) -> None:
-        rows, intercepts = stored_weights(posed.problem, coef)
+        rows, intercepts = posed.problem.stored_weights(coef)
         self.coef_ = rows[0] if len(rows) == 1 else rows
         intercepts = intercepts[0] if posed.is_vector else intercepts
         self.intercept_ = intercepts if posed.problem.has_intercept else 0.0

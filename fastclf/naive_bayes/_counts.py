@@ -29,7 +29,7 @@ class CountingBayes(DiscreteBayes):
         self.feature_count_ = self.feature_count_ + other.feature_count_
 
     def _log_likelihoods(self, X: Matrix, is_whole: bool) -> Array:
-        return log_likelihoods(X, self.feature_log_prob_)
+        return log_likelihoods(X, self.feature_log_prob_, is_whole=is_whole)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -164,4 +164,4 @@ class BernoulliNB(CountingBayes):
         )
 
     def _log_likelihoods(self, X: Matrix, is_whole: bool) -> Array:
-        return log_likelihoods(X, self.feature_log_prob_, self._log_absent)
+        return log_likelihoods(X, self.feature_log_prob_, self._log_absent, is_whole=is_whole)

@@ -10,7 +10,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.utils import Tags, check_random_state
 
 from fastclf._base import Estimator
-from fastclf._boundary import prediction_features, sample_weights, training_features
+from fastclf._boundary import prediction_features, training_features
 from fastclf._boundary.parameters import (
     ARRAY,
     BOOLEAN,
@@ -21,6 +21,7 @@ from fastclf._boundary.parameters import (
     number,
     one_of,
 )
+from fastclf._boundary.weights import weights_or_ones
 from fastclf.neural_network._solvers import train_in_batches, train_whole
 from fastclf_kernels.neural import network
 from fastclf_kernels.neural.prediction import raw_outputs
@@ -91,9 +92,7 @@ class LayeredModel(Estimator):
             targets, n_outputs, output = self._targets(
                 y, rows.shape[0], resumes, is_partial, classes
             )
-            weights = np.asarray(
-                sample_weights(1.0 if sample_weight is None else sample_weight, len(targets))
-            )
+            weights = weights_or_ones(sample_weight, len(targets))
             examples = Examples(
                 rows, np.ascontiguousarray(targets, np.float64), weights, np.flatnonzero(weights)
             )

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
-from fastclf._boundary import class_columns, class_weights, sample_weights, training_features
+from fastclf._boundary import class_weights, training_features
 from fastclf._boundary.parameters import (
     BOOLEAN,
     CLASS_WEIGHT,
@@ -22,14 +22,16 @@ from fastclf._boundary.parameters import (
     number,
     one_of,
 )
+from fastclf._boundary.samples import labelled_rows
 from fastclf._boundary.targets import regression_vector, require_two_classes
+from fastclf._boundary.weights import weights_or_ones
 from fastclf._progress import progress_bar
 from fastclf.linear_model._base import LinearClassifier, LinearModel, LinearRegressor
 from fastclf_kernels.linear.margin_loss import Margin
 from fastclf_kernels.linear.margins import Hyperplanes, MarginProblems
 from fastclf_kernels.linear.problem import Settings
-from fastclf_kernels.runtime import Matrix, map_spans, serial_blas
-from fastclf_kernels.scoring.counting import class_totals
+from fastclf_kernels.runtime import Matrix, serial_blas
+from fastclf_kernels.samples import class_sizes
 
 _RULES = {
     "dual": BOOLEAN | one_of("auto"),
@@ -141,42 +143,16 @@ class LinearSVC(LinearClassifier, _LinearMachine):
             is_lasso = self.penalty == "l1" and not is_joint
             if is_lasso and self.loss == "hinge":
                 raise ValueError("penalty='l1' needs loss='squared_hinge'.")
-            rows = training_features(self, X)
-            (self.classes_,), codes = class_columns(self, y, rows.shape[0], multi_output=False)
-            labels, given, n_classes = (
-                codes[:, 0],
-                sample_weights(sample_weight, len(codes)),
-                len(self.classes_),
-            )
-            factors = class_weights(self.class_weight, self.classes_, labels, given)
-            given = np.ones(len(labels)) if given is None else given
-            weights = given * factors[labels]
-            require_two_classes(self, self.classes_, class_totals(labels, weights, n_classes))
-
-            def against_rest(k: int, margin: Margin, others: Any) -> Hyperplanes:
-                signs = np.where(labels == k, 1.0, -1.0)
-                return problems.fit(signs, signs, np.where(labels == k, weights, others), margin)
-
-            with self._problems(rows, float(is_lasso)) as problems:
-                if is_joint and n_classes > 2:
-                    found = [problems.fit_jointly(labels, n_classes, weights)]
-                elif (
-                    is_joint
-                ):  # the two functions are opposite, so each is half of their difference
-                    weights *= 2
-                    found = [against_rest(1, Margin(0.0, 0.0, 1.0), weights)]
-                elif n_classes == 2:
-                    found = [against_rest(1, self._margin(0.0), weights)]
+            data, self.classes_ = labelled_rows(self, X, y, sample_weight)
+            labels, n_classes = np.asarray(data.groups), data.n_groups
+            factors = class_weights(self.class_weight, self.classes_, labels, data.weights)
+            given = weights_or_ones(data.weights, len(labels))
+            require_two_classes(self, self.classes_, factors * class_sizes(data))
+            with self._problems(data.X, float(is_lasso)) as problems:
+                if is_joint:
+                    found = [problems.fit_jointly(labels, n_classes, given * factors[labels])]
                 else:
-                    spans = map_spans(
-                        lambda a, b: [
-                            against_rest(k, self._margin(0.0), given) for k in range(a, b)
-                        ],
-                        n_classes,
-                        2.0 * rows.size,
-                        most=256,
-                    )
-                    found = [one for span in spans for one in span]
+                    found = problems.fit_classes(labels, given, factors, self._margin(0.0))
             self._store(found)
         return self
 
@@ -221,9 +197,9 @@ class LinearSVR(LinearRegressor, _LinearMachine):
         with self._fitting():
             rows = training_features(self, X)
             targets = regression_vector(self, y, rows.shape[0]).astype(np.float64)
-            weights = sample_weights(1.0 if sample_weight is None else sample_weight, len(targets))
+            weights = weights_or_ones(sample_weight, len(targets))
             with self._problems(rows, 0.0) as problems:
                 margin = self._margin(float(self.epsilon))
-                self._store([problems.fit(targets, 0 * targets, np.asarray(weights), margin)])
+                self._store([problems.fit(targets, 0 * targets, weights, margin)])
             self.coef_ = self.coef_[0]
         return self

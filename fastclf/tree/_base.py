@@ -16,9 +16,9 @@ from fastclf._boundary.weights import with_class_weights
 from fastclf.tree._grove import GroveModel
 from fastclf_kernels.runtime import Array, Matrix
 from fastclf_kernels.trees.precision import fine_columns
+from fastclf_kernels.trees.prediction import leaf_numbers, likeliest_classes, mean_values
 from fastclf_kernels.trees.problem import Problem
 from fastclf_kernels.trees.table import importances, paths
-from fastclf_kernels.trees.walk import leaf_numbers, likeliest_classes, mean_values
 
 
 class TreeModel(MultiOutputMixin, GroveModel):

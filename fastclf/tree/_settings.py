@@ -20,6 +20,7 @@ from fastclf._boundary.parameters import (
     one_of,
 )
 from fastclf_kernels.runtime import Array
+from fastclf_kernels.trees.criteria import CLASS_CRITERIA, NUMERIC_CRITERIA
 from fastclf_kernels.trees.layout import MAX_FEATURES
 from fastclf_kernels.trees.problem import Plan, Problem
 
@@ -38,10 +39,10 @@ GROWTH_RULES = {
     "n_jobs": N_JOBS,
 }
 CLASS_RULES = {
-    "criterion": one_of("gini", "entropy", "log_loss"),
+    "criterion": one_of(*CLASS_CRITERIA, "log_loss"),
     "class_weight": CLASS_WEIGHT | Rule(lambda value: isinstance(value, list), "a list of dicts"),
 }
-NUMERIC_RULES = {"criterion": one_of("squared_error", "friedman_mse", "absolute_error", "poisson")}
+NUMERIC_RULES = {"criterion": one_of(*NUMERIC_CRITERIA, "friedman_mse")}
 SYNONYMS = {"log_loss": "entropy", "friedman_mse": "squared_error"}
 
 _UNLIMITED = 2**31

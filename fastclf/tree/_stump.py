@@ -9,9 +9,10 @@ from sklearn.utils import Tags
 
 from fastclf._base import Classifier
 from fastclf._blockwise import blockwise
-from fastclf._boundary import classification_data, prediction_features
+from fastclf._boundary import prediction_features
 from fastclf._boundary.features import checked_by_kernel, require_fitted
 from fastclf._boundary.parameters import CLASS_WEIGHT, N_JOBS, Rule, one_of
+from fastclf._boundary.samples import labelled_rows, with_weighted_classes
 from fastclf_kernels.runtime import Array
 from fastclf_kernels.stumps.split import Split, best_split, class_shares, goes_right
 from fastclf_kernels.trees.criteria import Criterion, Entropy, Gini, Misclassification
@@ -80,13 +81,16 @@ class DecisionStumpClassifier(Classifier):
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Find the rule for the rows `X`, which may hold NaN, and their labels `y`."""
         with self._fitting():
-            data = classification_data(self, X, y, sample_weight, finite=False)
-            criterion = CRITERIA[self.criterion](len(data.classes))
+            data, self.classes_ = labelled_rows(self, X, y, sample_weight, finite=False)
+            data = with_weighted_classes(data, self.classes_, self.class_weight)
+            criterion = CRITERIA[self.criterion](data.n_groups)
             with checked_by_kernel(data.X, "allow-nan"):
-                split, class_weights = best_split(data.X, data.labels, data.weights, criterion)
+                split, class_weights = best_split(
+                    data.X, np.asarray(data.groups), data.weights, criterion
+                )
             self.feature_, self.threshold_, self.missing_go_to_left_ = split
             self._dtype = data.X.dtype
-            self.classes_, self.value_ = data.classes, class_shares(class_weights)
+            self.value_ = class_shares(class_weights)
         return self
 
     @blockwise

@@ -22,7 +22,7 @@ from fastclf.tree._structure import Tree
 from fastclf_kernels.runtime import Array
 from fastclf_kernels.trees.forest import grow_tree, tree_pruning_path
 from fastclf_kernels.trees.layout import Grove
-from fastclf_kernels.trees.walk import leaf_numbers
+from fastclf_kernels.trees.prediction import leaf_numbers
 
 MAX_SEED = 2**31 - 1
 _RULES = GROWTH_RULES | {"splitter": one_of("best", "random")}

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from fastclf_kernels.runtime import Array, kernel
 
-_MOST_CANCELLED = 0.99  # of a sum of squares: two digits
+MOST_CANCELLED = 0.99  # of a sum of squares: two digits
 
 
 def centre(sums_about: Callable[[], Array], origins: Array) -> Array:
@@ -26,7 +26,7 @@ def _move_to_means(sums: Array, origins: Array) -> bool:
     is_accurate = True
     for j in range(len(origins)):
         shift = sums[1, j] / sums[0, j] if sums[0, j] else 0.0
-        is_accurate &= abs(shift * sums[1, j]) <= _MOST_CANCELLED * abs(sums[2, j])
+        is_accurate &= abs(shift * sums[1, j]) <= MOST_CANCELLED * abs(sums[2, j])
         origins[j] += shift
         sums[2, j] -= shift * sums[1, j]
     return is_accurate

@@ -6,6 +6,7 @@ A model whose fit is a sum over rows needs only `reduce`, and so it runs on both
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import scipy.sparse as sp
@@ -110,8 +111,13 @@ def total_weight(sample: Sample) -> float:
     return float(sample.shape[0] if sample.weights is None else sample.weights.sum())
 
 
+_known_sizes: WeakKeyDictionary[Chunks, Array] = WeakKeyDictionary()  # a visit to chunks is slow
+
+
 def class_sizes(sample: AnySample) -> Array:
     """Each group's rows, or their weight."""
-    return sample.reduce(
-        lambda part: class_totals(np.asarray(part.groups), part.weights, part.n_groups), np.add
-    )
+    if isinstance(sample, Sample):
+        return class_totals(np.asarray(sample.groups), sample.weights, sample.n_groups)
+    if sample not in _known_sizes:
+        _known_sizes[sample] = sample.reduce(class_sizes, np.add)
+    return _known_sizes[sample].copy()

@@ -9,7 +9,7 @@ from sklearn.datasets import load_diabetes, make_multilabel_classification
 from sklearn.exceptions import ConvergenceWarning
 
 from fastclf.linear_model import LinearRegression, Ridge, RidgeClassifier, RidgeCV
-from fastclf_kernels import scatter
+from fastclf_kernels import products, scatter
 from fastclf_kernels.regression import squares
 from fastclf_kernels.samples import features_only
 from tests.samples import awkward_matrix, blobs, regression_problem
@@ -105,14 +105,17 @@ def test_iteration_finds_the_direct_answer(shape, make, monkeypatch):
         Ridge(max_iter=1).fit(sp.csr_array(X), Y)
 
 
-@pytest.mark.parametrize("width", [1, 5, 26])
+@pytest.mark.parametrize("width", [1, 5, 8, 23, 26, 75])
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_our_own_tile_sums_the_products(width, dtype, rng, monkeypatch):
-    monkeypatch.setattr(scatter, "_FEWEST_OWN", 0)
+    monkeypatch.setattr(products, "_FEWEST_TILED", 0)
+    monkeypatch.setattr(products, "_CALL_VALUES", 150 * width)
     X, weights = rng.normal(3, size=(1000, width)).astype(dtype), rng.integers(0, 3, 1000)
     X[0], weights[0] = 1e4, 1e-3  # the first row is the first origin
     found = scatter.scatter_matrix(features_only(X, weights * 1.0))
-    assert_allclose(found.products / weights.sum(), np.cov(X.T, aweights=weights, ddof=0), 1e-9)
+    assert_allclose(
+        found.products / weights.sum(), np.cov(X.T, aweights=weights, ddof=0), 1e-9, 1e-12
+    )
 
 
 @pytest.mark.parametrize("model", [LinearRegression, Ridge])

@@ -10,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from fastclf.linear_model import LogisticRegression
 from fastclf_kernels.linear import coordinate_step, newton
+from fastclf_kernels.linear.losses import Loss
 from tests import twins
 from tests.samples import blobs
 
@@ -17,7 +18,7 @@ from tests.samples import blobs
 @pytest.fixture(params=["explicit Hessian", "Hessian-free"])
 def route(request, monkeypatch):
     monkeypatch.setattr(newton, "_FEW_PARAMETERS", 10**6 if request.param[0] == "e" else 0)
-    monkeypatch.setattr(newton, "_PASSES_PER_STEP", 0)
+    monkeypatch.setattr(Loss, "hessian_worth", 0)
 
 
 def objective(model, X, y, weights=None):

@@ -5,5 +5,5 @@
 features to fill `histograms` and try `splits`, and shards of the rows to divide them.
 Trees are stored and walked as those of forests are.
 
-`ranked` is AdaBoost's search for the best stump under changing weights.
+`samme` is AdaBoost's rule, and `ranked` its search for the best stump under changing weights.
 """

@@ -10,6 +10,7 @@ from fastclf_kernels.trees.binning import codes_of, column_blocks, sampled_rows
 from fastclf_kernels.trees.nodes import N_CODES
 
 _SAMPLE_ROWS = 200_000
+_MARGINS = np.array([[1 - 1e-12], [1 + 1e-12]])  # for the rounding of shares and of sums
 
 
 class Binned(NamedTuple):
@@ -65,13 +66,15 @@ def in_order(values: Array, weights: Array | None) -> tuple[Array, Array | None]
 
 def quantiles(values: Array, weights: Array | None, shares: Array) -> Array:
     """Of sorted values. One that falls between two of them lies midway."""
+    return midpoints(*straddling(values, weights, shares))
+
+
+def straddling(values: Array, weights: Array | None, shares: Array) -> Array:
+    """The sorted values just below each quantile, and those just above. They may be the same."""
     reached = None if weights is None else weights[: len(values)].cumsum()
-    # A margin for the rounding of the shares and of the sums.
-    bounds = np.outer(
-        [1 - 1e-12, 1 + 1e-12], shares * (len(values) if reached is None else reached[-1])
-    )
+    bounds = _MARGINS * (shares * (len(values) if reached is None else reached[-1]))
     places = bounds.astype(np.intp) if reached is None else reached.searchsorted(bounds)
-    return midpoints(*values.take(places, mode="clip"))
+    return np.asarray(values.take(places, mode="clip"))
 
 
 @np.errstate(invalid="ignore")

@@ -14,11 +14,11 @@ from fastclf_kernels.trees.nodes import N_CODES
 
 _FEWEST_ROWS = 5000  # with fewer, taking a bundle apart costs more than it saves
 _MOST_TRIED = 16
-_GROUP_SIZE = 16  # more would spill far out of the first-level cache
+GROUP_SIZE = 8  # bundles, whose codes fill one word
 
 
 class Groups(NamedTuple):
-    codes: Array  # by group, row and bundle
+    words: Array  # by group and row: a byte for each bundle, from the lowest
     widths: Array  # the bundles in each
     features: Array  # by group, and then in order
     firsts: Array  # of each group among those, and one past the last
@@ -32,10 +32,10 @@ class Groups(NamedTuple):
 
 def grouped(bins: Binned, n_workers: int) -> Groups:
     (n_features, n_rows), (bundles, members, own_codes, n_joint) = bins.codes.shape, _bundled(bins)
-    n_groups = min(round_up(-(-len(bundles) // _GROUP_SIZE), n_workers), len(bundles))
+    n_groups = min(round_up(-(-len(bundles) // GROUP_SIZE), n_workers), len(bundles))
     parts = [range(group, len(bundles), n_groups) for group in range(n_groups)]
     codes, lanes = (
-        np.empty((n_groups, n_rows, len(parts[0])), np.uint8),
+        np.zeros((n_groups, n_rows, GROUP_SIZE), np.uint8),
         np.empty(n_features, np.int64),
     )
     for at, features in enumerate(members):
@@ -56,8 +56,9 @@ def grouped(bins: Binned, n_workers: int) -> Groups:
             commonest[j] = np.bincount(own := own_codes[j, :count]).argmax()
             n_listed[j] = len(others := np.flatnonzero(own != commonest[j]))
             listed[j, : len(others)] = np.column_stack([others, own[others]])
+    words = codes.view("<i8")[..., 0]
     return Groups(
-        codes, widths, np.concatenate(lists), firsts, lanes, sizes, commonest, n_listed, listed
+        words, widths, np.concatenate(lists), firsts, lanes, sizes, commonest, n_listed, listed
     )
 
 

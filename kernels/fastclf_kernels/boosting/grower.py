@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from fastclf_kernels.boosting.bins import Binned
-from fastclf_kernels.boosting.bundles import Groups, grouped
+from fastclf_kernels.boosting.bundles import GROUP_SIZE, Groups, grouped
 from fastclf_kernels.boosting.constraints import make_monotonic
 from fastclf_kernels.boosting.histograms import BUNDLE_PITCH, LANES
 from fastclf_kernels.boosting.nursery import (
@@ -17,7 +17,7 @@ from fastclf_kernels.boosting.nursery import (
     Nursery,
     Shards,
 )
-from fastclf_kernels.boosting.stages import GROWN, NEW, TreeJob
+from fastclf_kernels.boosting.stages import CHOOSING, GROWN, NEW, TreeJob
 from fastclf_kernels.runtime import Array, aligned_zeros, map_tasks
 from fastclf_kernels.runtime.crew import crew_size, run_job
 from fastclf_kernels.runtime.threads import checkpoint
@@ -28,8 +28,8 @@ from fastclf_kernels.trees.packing import arranged
 _HISTOGRAM_BYTES = 256 << 20
 
 
-Refit: TypeAlias = Callable[[Array, Array], Array] | None
-"""`refit(rows, raw)` gives a leaf's value, in place of its Newton step."""
+Refit: TypeAlias = Callable[[list[Array], Array], Array] | None
+"""`refit(rows, raw)` gives the leaves' values, in place of their Newton steps."""
 
 
 class Grower:
@@ -68,7 +68,8 @@ class _Bed:
 
     def __init__(self, bins: Binned, groups: Groups, limits: GrowthLimits, n_workers: int) -> None:
         self._bins, self._groups, self._n_workers = bins, groups, n_workers
-        (n_features, n_rows), (n_groups, _, width) = bins.codes.shape, groups.codes.shape
+        n_features, n_rows = bins.codes.shape
+        n_groups = len(groups.words)
         offsets = np.append(0, np.cumsum(3 * LANES * (bins.counts // LANES + 1)))
         n_leaves = max(n_rows // limits.least_rows, 1)
         self._limits = limits._replace(
@@ -84,6 +85,7 @@ class _Bed:
             rows=np.empty(n_rows, np.uint32),
             spare=np.empty(n_rows, np.uint32),
             ranges=np.empty((n_workers, 2 * n_leaves + 8, 2), np.int64),
+            flags=np.empty(n_rows, np.uint8),
             moves=np.empty((n_workers, N_CODES), np.uint8),
         )
         self._nursery = Nursery(
@@ -97,40 +99,34 @@ class _Bed:
             is_allowed=np.empty((2, n_features), bool),
             offers=np.zeros((n_groups, 3), BOOSTED_NODE),  # a spare keeps threads off each other's
             offered_subsets=np.zeros((n_groups, 2, SUBSET_BYTES), np.uint8),
-            cells=aligned_zeros((n_workers, (width + 1) * BUNDLE_PITCH)),
+            cells=aligned_zeros((n_workers, (GROUP_SIZE + 1) * BUNDLE_PITCH)),
             space=aligned_zeros((n_workers, 4 * N_CODES)),
             order=np.empty((n_workers, N_CODES), np.int64),
         )
 
     def grow(self, pairs: Array, raw: Array, seed: int, refit: Refit) -> tuple[Grove, Array]:
         limits, nursery, progress = self._limits, self._nursery, self._nursery.progress
-        job = TreeJob(
-            limits,
-            self._bins,
-            self._groups,
-            self._shards,
-            nursery,
-            pairs,
-            raw[:0] if refit else raw,
-        )
-        progress["stage"], progress["seed"] = NEW, seed
-        while progress["stage"] != GROWN and checkpoint():
-            run_job(job, max(len(self._groups.codes), self._n_workers), self._n_workers)
+        progress["seed"] = seed
+        self._run(NEW, pairs, raw[:0] if refit else raw)
         nodes, categories = nursery.nodes[: progress["n_nodes"]], self._bins.n_categories
-        tree, inner, leaves = arranged(
-            nodes, nursery.subsets if categories.any() else None, categories
-        )
+        subsets = nursery.subsets if categories.any() else None
+        tree, inner, leaves = arranged(nodes, subsets, categories)
         if refit:
-            rows = [self._rows_of(leaf) for leaf in leaves]
-            nodes["value"][leaves] = [refit(own, raw)[0] for own in rows]
+            nodes["value"][leaves] = refit(self._rows_of(leaves), raw)
             if limits.directions.any():
                 make_monotonic(nodes, limits.directions)
-            for own, value in zip(rows, nodes["value"][leaves], strict=True):
-                raw[own] += value * limits.learning_rate
-        return tree._replace(values=nodes["value"][leaves, None] * limits.learning_rate), nodes[
-            "gain"
-        ][inner]
+            self._run(CHOOSING, pairs, raw)  # no leaf is left to choose, so this adds their values
+        values = nodes["value"][leaves, None] * limits.learning_rate
+        return tree._replace(values=values), nodes["gain"][inner]
 
-    def _rows_of(self, node: int) -> Array:
-        parts = [self._shards.rows[start:stop] for start, stop in self._shards.ranges[:, node]]
-        return np.concatenate(parts, dtype=np.intp)
+    def _run(self, stage: int, pairs: Array, raw: Array) -> None:
+        job = TreeJob(
+            self._limits, self._bins, self._groups, self._shards, self._nursery, pairs, raw
+        )
+        self._nursery.progress["stage"] = stage
+        while self._nursery.progress["stage"] != GROWN and checkpoint():
+            run_job(job, max(len(self._groups.words), self._n_workers), self._n_workers)
+
+    def _rows_of(self, nodes: Array) -> list[Array]:
+        rows, by_node = self._shards.rows, self._shards.ranges[:, nodes].swapaxes(0, 1).tolist()
+        return [np.concatenate([rows[start:stop] for start, stop in own]) for own in by_node]

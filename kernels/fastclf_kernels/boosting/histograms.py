@@ -7,7 +7,7 @@ The missing bin is last, and the padding repeats the totals.
 
 import numpy as np
 
-from fastclf_kernels.boosting.bundles import Groups
+from fastclf_kernels.boosting.bundles import GROUP_SIZE, Groups
 from fastclf_kernels.boosting.nursery import Shards
 from fastclf_kernels.runtime import Array, inline, int64, simd
 from fastclf_kernels.trees.nodes import N_CODES
@@ -24,16 +24,24 @@ def add_rows(
     groups: Groups, group: int, shards: Shards, node: int, pairs: Array, cells: Array
 ) -> None:
     """Rows are added in their own order, however they are sharded."""
-    codes, width = groups.codes[group], groups.widths[group]
+    words, width = groups.words[group], groups.widths[group]
     for shard in range(len(shards.ranges)):
         rows = shards.rows[shards.ranges[shard, node, 0] : shards.ranges[shard, node, 1]]
+        if not len(rows):
+            continue
+        # The next row's codes are read before this one's stores, which the read would wait for.
+        row, last = int64(rows[0]), len(rows) - 1
+        word = words[row]
         for at in range(len(rows)):
-            later, row = int64(rows[min(at + _AHEAD, len(rows) - 1)]), int64(rows[at])
+            later = int64(rows[min(at + _AHEAD, last)])
             simd.prefetch(pairs, 2 * later)
-            simd.prefetch(codes, later * codes.shape[1])
+            simd.prefetch(words, later)
             sums = simd.load_first(pairs, 2 * row, 2, _CELL) + simd.load(_ONE_ROW, 0, _CELL)
-            for lane in range(width):
-                _add(cells, lane * BUNDLE_PITCH + _CELL * int64(codes[row, lane]), sums)
+            codes, row = word, int64(rows[min(at + 1, last)])
+            word = words[row]
+            for lane in range(GROUP_SIZE):
+                if lane < width:
+                    _add(cells, lane * BUNDLE_PITCH + _CELL * (codes >> 8 * lane & 255), sums)
     for lane in range(width):
         total = simd.spread(0.0, 1, _CELL)
         for code in range(groups.n_joint[group, lane]):

@@ -1,17 +1,15 @@
 """Each row's gradient and curvature. Losses are stages, as those of the linear models are."""
 
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from fastclf_kernels.boosting.bins import in_order, quantiles
+from fastclf_kernels.boosting.bins import in_order, midpoints, straddling
 from fastclf_kernels.linear.losses import LogLoss, RowWeights
 from fastclf_kernels.linear.passes import BLOCK_MULTIPLE, Stage, padded_outputs
 from fastclf_kernels.linear.rows import TILE
-from fastclf_kernels.runtime import Array, compiled_methods, kernel, map_spans, simd
-from fastclf_kernels.runtime.vector_math import exp
+from fastclf_kernels.runtime import Array, compiled_methods, kernel, map_items, map_spans, simd
 
-SQUARED, PINBALL, POISSON, GAMMA = range(4)
 _BLOCK_ROWS = 16 * BLOCK_MULTIPLE
 
 
@@ -22,10 +20,7 @@ class CurvedStage(Stage, Protocol):
 
 @compiled_methods
 class NumberGradient(NamedTuple):
-    """The deviances lack the terms that depend on the target alone. Their raw scores are logs."""
-
-    kind: int
-    quantile: float
+    kind: Any  # one of the `number_losses`
     targets: Array
     weights: Array
     curvature: Array
@@ -38,19 +33,7 @@ class NumberGradient(NamedTuple):
                 simd.load(self.weights, first + i, TILE),
             )
             score = simd.where(weight, simd.load(raw, i, TILE), 0.0)
-            slope, curvature = score - y, simd.spread(1.0, 1, TILE)
-            loss = slope * slope / 2
-            if self.kind == PINBALL:
-                slope = simd.where(slope, 1 - self.quantile, -self.quantile)
-                loss = slope * (score - y)
-            elif self.kind != SQUARED:
-                small = exp(-abs(score))
-                mean = simd.where(score, 1.0 / small, small)
-                if self.kind == POISSON:
-                    loss, slope, curvature = mean - y * score, mean - y, mean
-                else:
-                    curvature = y / mean
-                    loss, slope = score + curvature, 1.0 - curvature
+            loss, slope, curvature = self.kind.loss_terms(y, score)
             losses = simd.fma(weight, loss, losses)
             simd.store(raw, i, weight * slope)
             simd.store(self.curvature, first + i, weight * curvature)
@@ -61,30 +44,34 @@ class NumberGradient(NamedTuple):
 
 
 class NumberLoss(RowWeights):
-    def __init__(self, targets: Array, weights: Array | None, kind: int, quantile: float) -> None:
+    def __init__(self, targets: Array, weights: Array | None, kind: Any) -> None:
         super().__init__(weights, len(targets))
-        self.kind, self.quantile, self._is_even = kind, quantile, weights is None
+        self.kind, self._is_even = kind, weights is None
+        self.quantile: float | None = getattr(kind, "quantile", None)
         self.targets = np.zeros(len(self._weights))
         self.targets[: len(targets)] = targets
 
     def best_constant(self, is_free: bool) -> tuple[Array, None]:
         rows = np.arange(len(self.weights))
-        if self.kind == PINBALL:
-            return self.best_step(rows, np.zeros(len(rows))), None
+        if self.quantile is not None:
+            return self.best_steps([rows], np.zeros(len(rows))), None
         origin = self.targets[[self.weights.argmax()]]  # a light row could swamp the mean
         mean = origin + self.weights @ (self.targets[rows] - origin)
-        return mean if self.kind == SQUARED else np.log(mean), None
+        return np.log(mean) if self.kind.has_logs else mean, None
 
-    def best_step(self, rows: Array, raw: Array) -> Array:
-        """For the pinball loss, whose curvature says nothing."""
-        weights = None if self._is_even else self.weights[rows]
-        return quantiles(
-            *in_order(self.targets[rows] - raw[rows], weights), np.array([self.quantile])
-        )
+    def best_steps(self, leaves: list[Array], raw: Array) -> Array:
+        """For a loss with a quantile. Each leaf is a list of rows."""
+        residuals, share = self.targets[: len(raw)] - raw, np.array([self.quantile])
+
+        def ends(rows: Array) -> Array:
+            weights = None if self._is_even else self.weights.take(rows)
+            return straddling(*in_order(residuals.take(rows), weights), share)
+
+        return midpoints(*np.hstack(map_items(ends, leaves, 2.0 * len(raw) / len(leaves))))
 
     def gradient_stage(self) -> tuple[Stage, None]:
         stored = np.empty(len(self.targets))
-        return NumberGradient(self.kind, self.quantile, self.targets, self._weights, stored), None
+        return NumberGradient(self.kind, self.targets, self._weights, stored), None
 
 
 class Predictions:

@@ -41,6 +41,7 @@ class Shards(NamedTuple):
     rows: Array
     spare: Array
     ranges: Array  # by shard and node: start and stop
+    flags: Array
     moves: Array  # by shard and code: whether its rows go to the smaller side
 
 

@@ -14,8 +14,9 @@ from fastclf_kernels.boosting.constraints import allow_features
 from fastclf_kernels.boosting.histograms import accumulate, add_rows, clear_bundles, subtract
 from fastclf_kernels.boosting.nursery import GrowthLimits, Nursery, Shards
 from fastclf_kernels.boosting.splits import leaf_value, try_feature
-from fastclf_kernels.runtime import Array, compiled_methods, inline, uint64
+from fastclf_kernels.runtime import Array, compiled_methods, inline
 from fastclf_kernels.trees.nodes import Record, is_listed
+from fastclf_kernels.trees.rows import divide_rows
 
 NEW, LISTING, SUMMING, SEARCHING, CHOOSING, DIVIDING, ADDING, GROWN = range(8)
 _CALL_VALUES = 100_000_000  # Ctrl-C is noticed between calls
@@ -36,7 +37,7 @@ class TreeJob(NamedTuple):
         stage, n_shards, n_groups = (
             progress.stage,
             len(self.shards.ranges),
-            len(self.groups.codes),
+            len(self.groups.words),
         )
         progress.stage = SEARCHING if stage == DIVIDING else stage + 1
         if stage == NEW:
@@ -245,18 +246,11 @@ def _divide(job: TreeJob, shard: int) -> None:
         moves[code] = is_left == is_left_small
     moves[missing] = node.missing_left == is_left_small
 
-    rows, spare, n_moved = (
-        job.shards.rows[start:stop],
-        job.shards.spare[job.shards.bounds[shard] :],
-        uint64(0),
-    )
-    for i in range(uint64(len(rows))):
-        row = rows[i]
-        rows[i - n_moved] = spare[n_moved] = row
-        n_moved += uint64(moves[codes[row]])
-    middle = stop - np.int64(n_moved)
-    for i in range(n_moved):
-        job.shards.rows[uint64(middle) + i] = spare[i]
+    rows, first = job.shards.rows[start:stop], job.shards.bounds[shard]
+    flags = job.shards.flags[first:]
+    for i in range(len(rows)):
+        flags[i] = moves[codes[rows[i]]]
+    middle = start + divide_rows(rows, flags, np.uint8(0), job.shards.spare[first:])
     ranges[progress.large, 0], ranges[progress.large, 1] = start, middle
     ranges[progress.small, 0], ranges[progress.small, 1] = middle, stop
 

@@ -10,6 +10,7 @@ from fastclf_kernels.runtime.arrays import Csr, as_csr, canonical
 from fastclf_kernels.scanning import NonFiniteError
 
 _FRACTION, _NEGATIVE = 1, 2  # NaN counts as negative
+_FEW_VALUES = 10_000
 
 
 def class_sums(X: Matrix, labels: Array, weights: Array, n_classes: int) -> tuple[Array, bool]:
@@ -65,8 +66,13 @@ def _repeats(X: Csr, last_rows: Array) -> bool:
     return found
 
 
-def log_likelihoods(X: Matrix, if_present: Array, if_absent: Array | None = None) -> Array:
-    """X @ if_present.T + (1 - X) @ if_absent.T, where 0 times -inf is 0."""
+def log_likelihoods(
+    X: Matrix, if_present: Array, if_absent: Array | None = None, *, is_whole: bool = True
+) -> Array:
+    """X @ if_present.T + (1 - X) @ if_absent.T, where 0 times -inf is 0.
+
+    Unless `is_whole`, two classes are measured from the first, which halves the work.
+    """
     absent = np.zeros((len(if_present), 1)) if if_absent is None else if_absent
     if min(if_present.min(), absent.min()) == -np.inf:
         finite = [np.where(logs > -np.inf, logs, 0.0) for logs in (if_present, absent)]
@@ -75,9 +81,13 @@ def log_likelihoods(X: Matrix, if_present: Array, if_absent: Array | None = None
         is_ruled_out = log_likelihoods(X, *ruled_out[:n_given]) > 0
         return np.where(is_ruled_out, -np.inf, log_likelihoods(X, *finite[:n_given]))
     slopes = if_present if if_absent is None else if_present - if_absent
-    if (scores := linear_scores(X, slopes, absent.sum(axis=1))) is None:
+    offsets = absent.sum(axis=1)
+    is_relative = not is_whole and len(slopes) == 2 and X.size > _FEW_VALUES
+    if is_relative:
+        slopes, offsets = slopes[1:] - slopes[0], offsets[1:] - offsets[0]
+    if (scores := linear_scores(X, slopes, offsets)) is None:
         raise NonFiniteError("The log likelihoods overflow.")
-    return scores
+    return np.hstack([np.zeros_like(scores), scores]) if is_relative else scores
 
 
 def category_counts(

@@ -9,13 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastclf_kernels.runtime import Array, map_spans
+from fastclf_kernels.cholesky import factorisation_ns, inverse_root
+from fastclf_kernels.runtime import Array, map_items
 from fastclf_kernels.samples import AnySample, Sample, gathered
 from fastclf_kernels.scatter import scatter_matrix, scatter_squares
 
 Covariance = Callable[[AnySample], Array]
 """An estimate of the covariance of some rows."""
 
+_PLAINLY_REAL = 1e-9  # an eigenvalue of the correlations
 _FAR = 1e3  # spreads
 _RULED_OUT = -1e30  # stands for the logarithm of a prior of 0
 _SHARPEST = 1e-5  # of the spread between classes: that of a column with none within them
@@ -38,7 +40,11 @@ def whitening(covariance: Array, tol: float, means: Array | None = None) -> tupl
     than that spread, or with no means, unless its variance in its own units exceeds `tol`.
     """
     spreads = _spreads(covariance.diagonal())
-    values, vectors = np.linalg.eigh(covariance / spreads / spreads[:, None])
+    correlations = covariance / spreads / spreads[:, None]
+    root = inverse_root(correlations)
+    if root is not None and np.vdot(root, root) * max(tol**2, _PLAINLY_REAL) < 1:  # none is flat
+        return root / spreads[:, None], 2 * float(np.log(spreads / root.diagonal()).sum())
+    values, vectors = np.linalg.eigh(correlations)
     is_real = values > 1e-14 * values[-1]
     values, whitener = (
         values[is_real],
@@ -53,12 +59,10 @@ def whitening(covariance: Array, tol: float, means: Array | None = None) -> tupl
 
 
 def whitenings(covariances: list[Array], tol: float) -> tuple[list[Array], Array]:
-    def task(start: int, stop: int) -> list[tuple[Array, float]]:
-        return [whitening(one, tol) for one in covariances[start:stop]]
-
-    side = len(covariances[0])
-    spans = map_spans(task, len(covariances), side**2 * (50 + 0.1 * side))
-    whiteners, log_determinants = zip(*(one for span in spans for one in span), strict=True)
+    found = map_items(
+        lambda one: whitening(one, tol), covariances, factorisation_ns(len(covariances[0]))
+    )
+    whiteners, log_determinants = zip(*found, strict=True)
     return list(whiteners), np.array(log_determinants)
 
 
@@ -72,6 +76,8 @@ def plain_covariance(sample: AnySample) -> Array:
 
 
 def shrunk(covariance: Array, shrinkage: float) -> Array:
+    if not shrinkage:
+        return covariance
     mean_variance = covariance.trace() / len(covariance)
     return np.asarray(
         (1 - shrinkage) * covariance + shrinkage * mean_variance * np.eye(len(covariance))

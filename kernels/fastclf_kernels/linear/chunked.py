@@ -12,11 +12,12 @@ from fastclf_kernels.linear.losses import LogLoss
 from fastclf_kernels.linear.objective import Objective, Point
 from fastclf_kernels.linear.penalty import Penalty
 from fastclf_kernels.linear.problem import Settings, design_and_penalty
-from fastclf_kernels.linear.sampling import sample_rows
+from fastclf_kernels.linear.sampling import PILOT_SHARE, sample_rows
 from fastclf_kernels.runtime import Array, serial_blas
 from fastclf_kernels.samples import Chunks, Sample, class_sizes, stacked, taken
 
 _ROUND_TRIP_NS = 3e7
+_NARROW = 100  # columns
 _MOST_L1_PARAMETERS = 5000  # coordinate descent needs the rows, so all steps use the Hessian
 
 
@@ -57,7 +58,10 @@ class ChunkedObjective(Objective):
     holds_rows = False
 
     def __init__(self, chunks: Chunks, settings: Settings) -> None:
-        few = _drawn(chunks, SAMPLE_ROWS / chunks.shape[0])
+        n_rows, n_features = chunks.shape
+        # One trip to the chunks serves the design and, on narrow data, the first steps too.
+        size = n_rows // PILOT_SHARE if n_features <= _NARROW else 0
+        few = _drawn(chunks, max(size, SAMPLE_ROWS) / n_rows)
         loss = LogLoss(
             np.arange(chunks.n_groups, dtype=np.int32), class_sizes(chunks), chunks.n_groups
         )
@@ -70,8 +74,9 @@ class ChunkedObjective(Objective):
                 f"An L1 fit to chunks takes up to {_MOST_L1_PARAMETERS:,} coefficients, and this "
                 f"has {math.prod(self.shape):,}. Use l1_ratio=0, or load X into memory."
             )
-        self._chunks, self.n_rows = chunks, chunks.shape[0]
+        self._chunks, self.n_rows = chunks, n_rows
         self._frame = _Frame(design.offset, design.scale, design.has_intercept)
+        self._sample, self._n_drawn = self._frame.objective(few, penalty), size
         self.pass_ns = self.pass_ns * self.n_rows / len(few.Y) + _ROUND_TRIP_NS
 
     def at(self, theta: Array) -> Point:
@@ -100,4 +105,12 @@ class ChunkedObjective(Objective):
         return self._chunks.reduce(lambda part: frame.objective(part).peaks(), np.maximum)
 
     def sampled(self, size: int) -> Objective:
-        return self._frame.objective(_drawn(self._chunks, size / self.n_rows), self.penalty)
+        if size > self._n_drawn:
+            rows = _drawn(self._chunks, size / self.n_rows)
+            self._sample, self._n_drawn = self._frame.objective(rows, self.penalty), size
+        return self._sample
+
+    def at_hand(self, curvature: Any, n_sampled: int) -> tuple[Objective, Any]:
+        if n_sampled > self._n_drawn:
+            return self, curvature
+        return self._sample, self._sample.at(curvature).curvature

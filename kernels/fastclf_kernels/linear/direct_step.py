@@ -6,7 +6,8 @@ is always exact, so a sample changes the number of passes and not the optimum.
 
 import numpy as np
 
-from fastclf_kernels.linear.hessians import Factorisation, hessian, hessian_row_ns, row_ns
+from fastclf_kernels.cholesky import Factorisation, factorisation_ns
+from fastclf_kernels.linear.hessians import hessian, hessian_row_ns
 from fastclf_kernels.linear.objective import Objective, Point
 from fastclf_kernels.linear.quadratic import l1_step
 from fastclf_kernels.linear.step import Step
@@ -30,7 +31,7 @@ def sample_size(objective: Objective) -> int:
 
 def hessian_ns(objective: Objective) -> float:
     n_parameters = objective.shape[0] * objective.shape[1]
-    return sample_size(objective) * hessian_row_ns(objective) + n_parameters * row_ns(n_parameters)
+    return sample_size(objective) * hessian_row_ns(objective) + factorisation_ns(n_parameters)
 
 
 class DirectStep(Step):

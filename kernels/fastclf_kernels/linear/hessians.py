@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
-from scipy.linalg import get_lapack_funcs
 
 from fastclf_kernels.linear.design import Design
 from fastclf_kernels.linear.losses import ALL, Curvature, Selection
 from fastclf_kernels.linear.objective import Objective
 from fastclf_kernels.linear.sampling import sample_rows
+from fastclf_kernels.products import is_tiled, product_row_ns, products_about
 from fastclf_kernels.runtime import Array, kernel, sum_spans, uint64
 from fastclf_kernels.runtime.arrays import Csr, as_csr
+from fastclf_kernels.samples import features_only
 
 _FLOP_NS = 0.03  # of a float64 product
 _PAIR_NS = 0.4  # of two sparse entries
@@ -25,6 +26,7 @@ def hessian(
     objective: Objective, curvature: Curvature, n_sampled: int, fixes_shifts: bool = True
 ) -> Array:
     """The Hessian of the smooth part, for `theta.ravel()`."""
+    objective, curvature = objective.at_hand(curvature, n_sampled)
     n_outputs, share = objective.shape[1], n_sampled / objective.n_rows
 
     def of_loss(part: Objective, own: Curvature) -> Array:
@@ -64,9 +66,14 @@ def row_ns(size: int, itemsize: int = 8) -> float:
 def hessian_row_ns(objective: Objective) -> float:
     """The rough cost of adding one row to the Hessian, in the quicker way."""
     n_terms, n_outputs = objective.shape
-    return min(
-        row_ns(n_terms * n_outputs), _entries_ns(objective.design) if n_outputs == 1 else np.inf
-    )
+    if n_outputs > 1:
+        return row_ns(n_terms * n_outputs)
+    dense_ns = product_row_ns(n_terms) if _has_tiles(objective.design) else row_ns(n_terms)
+    return min(dense_ns, _entries_ns(objective.design))
+
+
+def _has_tiles(design: Design) -> bool:
+    return isinstance(design.X, np.ndarray) and is_tiled(*design.X.shape)
 
 
 def _entries_ns(design: Design) -> float:
@@ -107,10 +114,19 @@ def _add_pairs(X: Csr, rows: Array, factors: Array, half: Array) -> None:
                 half[j, uint64(X.indices[b])] += weighted * X.data[b]
 
 
+def _tiled_gram(design: Design, weights: Array, n_sampled: int) -> Array:
+    rows, counts = _telling_rows(weights, n_sampled) if n_sampled < len(weights) else (None, 1.0)
+    X, weights = (design.X, weights) if rows is None else (design.X.take(rows, 0), weights[rows])
+    _, products = products_about(features_only(X, weights * counts), design.origin[None])
+    return products[: design.n_terms, : design.n_terms].copy()
+
+
 def gram(design: Design, weights: Array, n_sampled: int, dtype: DTypeLike = np.float64) -> Array:
     """The sum of `weights[i] * outer(row i, row i)`."""
     if (entry_ns := _entries_ns(design)) < row_ns(design.n_terms, np.dtype(dtype).itemsize):
         return _sparse_gram(design, weights, n_sampled, entry_ns).astype(dtype, copy=False)
+    if dtype == np.float64 and _has_tiles(design):
+        return _tiled_gram(design, weights, n_sampled)
 
     def part(rows: Selection, multiplicities: Array) -> Array:
         block = design.block(rows, np.sqrt(weights[rows] * multiplicities), dtype)
@@ -169,29 +185,3 @@ def _sum_over_rows(
     if not len(counts):  # no row has any curvature
         return np.zeros((size, size))
     return sum_spans(task, len(counts), row_ns(size), most=2 if len(counts) < 4 * step else 8)
-
-
-class Factorisation:
-    """Solves with a positive semi-definite matrix, however its rows are scaled.
-
-    The least multiple of the diagonal that makes it definite is added.
-    """
-
-    def __init__(self, matrix: Array) -> None:
-        diagonal = matrix.diagonal()
-        self._scale = np.where(diagonal > 0, diagonal, 1.0) ** -0.5
-        balanced = matrix * self._scale * self._scale[:, None]
-        factorise, self._solve = get_lapack_funcs(("potrf", "potrs"), (balanced,))
-        ridge = 32 * np.finfo(matrix.dtype).eps
-        while ridge < 100 * len(matrix):
-            np.fill_diagonal(balanced, 1 + ridge)
-            self._factor, failed = factorise(balanced.T, lower=True, clean=False)
-            if not failed:
-                return
-            ridge *= 30
-        self._factor = np.eye(len(matrix), dtype=matrix.dtype)  # the matrix has overflowed
-
-    def solve(self, vectors: Array) -> Array:
-        """The solution for a vector, or for each row of a matrix."""
-        solutions, _ = self._solve(self._factor, (self._scale * vectors).T, lower=True)
-        return np.asarray(self._scale * solutions.T, np.float64)

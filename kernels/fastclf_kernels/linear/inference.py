@@ -1,6 +1,7 @@
 """The standard errors of an unpenalised logistic fit."""
 
 import functools
+from typing import Any
 
 import numpy as np
 from scipy.special import xlogy
@@ -11,12 +12,33 @@ from fastclf_kernels.linear.losses import LogLoss
 from fastclf_kernels.linear.objective import Objective
 from fastclf_kernels.linear.penalty import Penalty
 from fastclf_kernels.runtime import Array, Matrix, serial_blas
+from fastclf_kernels.samples import Sample, total_weight
 
 MOST_PARAMETERS = 1000  # beyond which a fit does not spend the time
 _NULL_EIGENVALUE, _UNINVOLVED, _STILL_MOVING = 1e-12, 1e-6, 0.5
 
 
-def logistic_errors(
+def logistic_inference(
+    data: Sample, coef: Array, intercept: Array, has_intercept: bool, tol: float
+) -> dict[str, Any] | str:
+    """What a summary needs, or else why there is none."""
+    found = _errors(data.X, np.asarray(data.groups), data.weights, coef, intercept, has_intercept)
+    if found is None or found[1] > tol * found[2]:
+        return "some or all rows are separable, so no finite coefficients fit them best"
+    errors, fitted, bare, rank = found
+    n_rows = total_weight(data)
+    return {
+        "errors": errors,
+        "has_intercept": has_intercept,
+        "is_t": False,
+        "n_rows": n_rows,
+        "residual_df": n_rows - rank,
+        "r2": 1 - fitted / bare,
+        "adjusted_r2": 1 - (fitted - rank) / bare,
+    }
+
+
+def _errors(
     X: Matrix,
     labels: Array,
     weights: Array | None,

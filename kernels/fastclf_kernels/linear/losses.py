@@ -41,6 +41,9 @@ class RowWeights:
 class Loss(RowWeights, ABC):
     """A weighted mean over the rows."""
 
+    hessian_worth = 8
+    """About how many passes an explicit Hessian saves."""
+
     @property
     def ignores_shifts(self) -> bool:
         """Whether adding one number to every output changes nothing."""

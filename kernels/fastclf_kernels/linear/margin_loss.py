@@ -35,6 +35,8 @@ class MarginLoss(Loss):
         self.margin, self._columns = margin, np.zeros((2, len(self._weights)))
         self.targets, self.sides = self._columns[:, : len(targets)]
         self.targets[:], self.sides[:] = targets, sides
+        if margin.cap < np.inf:  # few rows have any curvature, and those have a great deal
+            self.hessian_worth = 60
 
     def subset(self, rows: Array, multiplicities: Array) -> Self:
         weights = self.weights[rows] * multiplicities

@@ -18,10 +18,13 @@ from fastclf_kernels.linear.objective import ROUNDING, Objective
 from fastclf_kernels.linear.problem import Settings, compact, objective_of
 from fastclf_kernels.linear.row_duals import JointDual, PullDual
 from fastclf_kernels.linear.solution import Outcome, solve
-from fastclf_kernels.runtime import Array, Matrix
+from fastclf_kernels.runtime import Array, Matrix, map_items
 from fastclf_kernels.scanning import NonFiniteError
 
-_FEW_PASSES = 40  # of the dual, after which Newton's method is likely to be quicker
+# Of the dual, after which Newton's method is likely to be quicker.
+_FEW_PASSES, _WIDE_PASSES = 40, 300
+_SOFTENING_NS = 3e6  # the method of multipliers seldom takes less
+_STIFFEST = 20
 _HARDENING, _HARDEST = 0.3, 1e-7
 _LARGEST_POLISHED, _POLISHED = 100, 1e-12
 _JOINT_PASSES = 10  # in one iteration
@@ -31,7 +34,7 @@ _WIDEST_SPREAD = 10  # median deviations, beyond which the mean one is due to ou
 class Hyperplanes(NamedTuple):
     coef: Array
     intercept: Array
-    n_iterations: int
+    n_iter: int
     is_converged: bool
 
 
@@ -56,12 +59,10 @@ class MarginProblems:
         objective = objective_of(self._X, loss, self._settings)
         unit = 1.0 if sides.any() else min(_spreads(targets, loss.weights))
         theta, pulls, n_passes = None, np.zeros(len(targets)), 0
-        if objective.penalty.is_smooth and not (margin.softness and has_cheap_hessian(objective)):
+        if most := min(self._dual_passes(objective, loss), self._settings.max_iter / 2):
             dual = self._dual(loss, weights, pulls)
-            most = _FEW_PASSES if margin.softness or has_cheap_hessian(objective) else np.inf
-            n_passes, is_converged = self._descend(
-                dual, unit, not sides.any(), min(most, self._settings.max_iter / 2)
-            )
+            by_mean = not sides.any() and not has_cheap_hessian(objective)
+            n_passes, is_converged = self._descend(dual, unit, by_mean, most)
             slopes, intercept = dual.theta[None, :-1], dual.theta[-1:]
             if is_converged:
                 return self._fitted(slopes, intercept, n_passes, True)
@@ -73,7 +74,41 @@ class MarginProblems:
             theta, count, is_converged = self._soften(objective, loss, theta, pulls, unit, budget)
         return self._fitted(*objective.design.from_theta(theta), n_passes + count, is_converged)
 
+    def _dual_passes(self, objective: Objective, loss: MarginLoss) -> float:
+        """How many to try, before turning to Newton's method."""
+        softness, is_direct = loss.margin.softness, has_cheap_hessian(objective)
+        if not objective.penalty.is_smooth or (softness and is_direct):
+            return 0
+        if not softness:
+            return max(_FEW_PASSES, _SOFTENING_NS / objective.pass_ns) if is_direct else np.inf
+        n_rows, n_features = self._X.shape
+        if n_rows < n_features:
+            return _WIDE_PASSES
+        # Where rows are far from independent, only the softness conditions the dual.
+        stiffness = self._settings.C * loss.total_weight * (loss.weights @ self._lengths) / n_rows
+        return _FEW_PASSES if stiffness < _STIFFEST * softness else 0
+
+    def fit_classes(
+        self, labels: Array, given: Array, factors: Array, margin: Margin
+    ) -> list[Hyperplanes]:
+        """Each class against the rest. With more than two, its factor counts only for itself."""
+        weights = given * factors[labels]
+        if len(factors) == 2:
+            return [self._against_rest(labels == 1, weights, margin)]
+
+        def fit_one(k: int) -> Hyperplanes:
+            return self._against_rest(labels == k, np.where(labels == k, weights, given), margin)
+
+        return map_items(fit_one, range(len(factors)), 2.0 * self._X.size)
+
+    def _against_rest(self, is_own: Array, weights: Array, margin: Margin) -> Hyperplanes:
+        signs = np.where(is_own, 1.0, -1.0)
+        return self.fit(signs, signs, weights, margin)
+
     def fit_jointly(self, labels: Array, n_classes: int, weights: Array) -> Hyperplanes:
+        """By Crammer and Singer's objective."""
+        if n_classes == 2:  # the two functions are opposite, so each is half of their difference
+            return self._against_rest(labels == 1, 2 * weights, Margin(0.0, 0.0, 1.0))
         terms, pulls = (
             np.zeros((n_classes, self._X.shape[1] + 1)),
             np.zeros((len(labels), n_classes)),

@@ -14,12 +14,12 @@ from fastclf_kernels.linear.lbfgs_step import LbfgsStep
 from fastclf_kernels.linear.line_search import line_search
 from fastclf_kernels.linear.objective import ROUNDING, Objective, Point
 from fastclf_kernels.linear.plateau import is_curvature_melting, leave_plateau
+from fastclf_kernels.linear.sampling import PILOT_SHARE
 from fastclf_kernels.linear.solution import Iterate
 from fastclf_kernels.linear.step import Step
 from fastclf_kernels.runtime import Array
 
 _FEW_PARAMETERS = 128
-_PASSES_PER_STEP = 8  # an explicit Hessian is worth about this many
 _CHECK_PASSES, _CHECK_NS = 50, 1e8  # to settle a doubt, one is worth this much
 _PILOT_TOL, _PILOT_ITERATIONS = 0.03, 20
 _WORTH_RESUMING = 30  # times the gain at which to stop
@@ -91,7 +91,7 @@ def _descend(
 
 def has_cheap_hessian(objective: Objective) -> bool:
     is_small = objective.shape[0] * objective.shape[1] <= _FEW_PARAMETERS
-    return is_small or hessian_ns(objective) < _PASSES_PER_STEP * objective.pass_ns
+    return is_small or hessian_ns(objective) < objective.loss.hessian_worth * objective.pass_ns
 
 
 def _choose_step(objective: Objective) -> Step:
@@ -106,7 +106,7 @@ def _can_check_exactly(objective: Objective) -> bool:
 
 def _pilot(objective: Objective) -> Array | None:
     """On tall data, the solution for a sample of the rows, which saves the first few passes."""
-    size = max(sample_size(objective), objective.n_rows // 32)
+    size = max(sample_size(objective), objective.n_rows // PILOT_SHARE)
     if 4 * size > objective.n_rows:
         return None
     sample = objective.sampled(size)

@@ -49,6 +49,10 @@ class Objective:
         """`measure(objective, *curvatures)`, a weighted mean over the rows with no penalty."""
         return measure(self, *curvatures)
 
+    def at_hand(self, curvature: Curvature, n_sampled: int) -> tuple["Objective", Curvature]:
+        """The quickest stand-in from which to sample so many rows, and its own curvature."""
+        return self, curvature
+
     def peaks(self) -> Array:
         return self.design.peaks()
 

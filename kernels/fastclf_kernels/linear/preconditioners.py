@@ -9,7 +9,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from fastclf_kernels.linear.hessians import Factorisation, gram, row_ns, sampled_rows
+from fastclf_kernels.cholesky import Factorisation
+from fastclf_kernels.linear.hessians import gram, row_ns, sampled_rows
 from fastclf_kernels.linear.losses import ALL, Curvature
 from fastclf_kernels.linear.moments import N_HEAVY, column_moments, heavy_features
 from fastclf_kernels.linear.objective import Objective, Point

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastclf_kernels.linear.hessians import Factorisation
+from fastclf_kernels.cholesky import Factorisation
 from fastclf_kernels.linear.penalty import coordinate_minimum
 from fastclf_kernels.runtime import Array, kernel
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclf_kernels.entries import Entries, add_row, row_dot
+from fastclf_kernels.entries import Entries, add_row
 from fastclf_kernels.linear.margin_loss import Margin
 from fastclf_kernels.runtime import Array, compiled_methods
 
@@ -39,7 +39,7 @@ class PullDual(NamedTuple):
     def settle(self, rows: Entries, i: int) -> float:
         (epsilon, softness, cap), pull = self.margin, self.pulls[i]
         low, high = 0.0 if self.sides[i] > 0 else -cap, 0.0 if self.sides[i] < 0 else cap
-        error = self.targets[i] - row_dot(rows, i, self.theta) - self.theta[-1] - softness * pull
+        error = self.targets[i] - rows.row_dot(i, self.theta) - self.theta[-1] - softness * pull
         rise = error + (epsilon if pull < 0 else -epsilon) if pull < high else -np.inf
         fall = (epsilon if pull > 0 else -epsilon) - error if pull > low else -np.inf
         if max(rise, fall) > 0:
@@ -78,7 +78,7 @@ class JointDual(NamedTuple):
         )
         top, lowest, n_movable = -np.inf, np.inf, 0
         for k in range(n_classes):
-            errors[k] = (k == label) - row_dot(rows, i, self.theta[k]) - self.theta[k, -1]
+            errors[k] = (k == label) - rows.row_dot(i, self.theta[k]) - self.theta[k, -1]
             lowest = min(lowest, errors[k])
             if pulls[k] < (k == label):
                 top, n_movable = max(top, errors[k]), n_movable + 1

@@ -6,12 +6,13 @@ whole registers of outputs. The row after the last feature belongs to the interc
 
 from typing import NamedTuple, TypeAlias
 
-from fastclf_kernels.runtime import Array, compiled_methods, inline, int64, simd, uint64
+from fastclf_kernels.entries import SparseEntries
+from fastclf_kernels.runtime import Array, compiled_methods, inline, simd, uint64
 from fastclf_kernels.runtime.arrays import Csr
 
 LANES = simd.DOUBLES
 TILE = 8  # independent sums, enough to keep two fused multiply-add units busy
-_AHEAD = 256  # sparse entries; the gathers leave the hardware no time to fetch them
+_AHEAD = 256  # values; sparse gathers leave the hardware no time to fetch them
 
 
 @compiled_methods
@@ -87,7 +88,10 @@ class SparseRows(NamedTuple):
         for i in range(count):
             entries = range(uint64(indptr[first + i]), uint64(indptr[first + i + 1]))
             if coef.ndim == 1:
-                raw[i] = coef[n_features] + _sparse_dot(self.X, first + i, coef)
+                for at in range(indptr[first + i], indptr[first + i + 1], 8):
+                    simd.prefetch(data, at + _AHEAD)
+                    simd.prefetch(indices, at + _AHEAD)
+                raw[i] = coef[n_features] + SparseEntries(self.X).row_dot(first + i, coef)
                 continue
             width = coef.shape[1]
             for k in range(0, width, LANES):
@@ -114,28 +118,6 @@ class SparseRows(NamedTuple):
                     to = indices[at] * width + k
                     sums = simd.fma(data[at], weights, simd.load(gradient, to, LANES))
                     simd.store(gradient, to, sums)
-
-
-@inline
-def _sparse_dot(X: Csr, i: int, coef: Array) -> float:
-    """Row `i` times a vector, in sums that need not wait for each other."""
-    at, stop = int64(X.indptr[i]), int64(X.indptr[i + 1])
-    even = odd = 0.0
-    while at + 4 <= stop:
-        simd.prefetch(X.data, at + _AHEAD)
-        simd.prefetch(X.indices, at + _AHEAD)
-        even += _product(X, at, coef) + _product(X, at + 1, coef)
-        odd += _product(X, at + 2, coef) + _product(X, at + 3, coef)
-        at += 4
-    for rest in range(at, stop):
-        even += _product(X, rest, coef)
-    return even + odd
-
-
-@inline
-def _product(X: Csr, at: int, coef: Array) -> float:
-    product: float = X.data[uint64(at)] * coef[uint64(X.indices[uint64(at)])]
-    return product
 
 
 Rows: TypeAlias = DenseRows | SparseRows

@@ -4,6 +4,8 @@ import numpy as np
 
 from fastclf_kernels.runtime import Array, kernel
 
+PILOT_SHARE = 32  # a first estimate takes one row in so many
+
 
 def sample_rows(importance: Array, size: int) -> tuple[Array, Array]:
     """At most `size` rows, and multiplicities that make any sum over them an unbiased estimate.

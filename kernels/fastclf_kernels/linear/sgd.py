@@ -27,6 +27,15 @@ class DivergenceError(ValueError):
     pass
 
 
+def head_start(loss: Any, alpha: float) -> float:
+    """The optimal schedule starts at the rate that suits weights of a typical size (Bottou)."""
+    if not alpha:
+        return 0.0
+    typical = alpha**-0.25
+    first_rate = typical / max(1.0, loss.loss_and_slope(1.0, -typical)[1])
+    return float(1 / (first_rate * alpha))
+
+
 def new_learner(coef: Array, intercept: float) -> Learner:
     numbers = np.zeros(1, LEARNER)[0]
     numbers["t"], numbers["scale"], numbers["intercept"] = 1, 1, intercept

@@ -23,7 +23,7 @@ OPEN = float(np.finfo(np.float32).max)  # as a limit, lets every pair through
 _LARGEST_COORDINATE = 1e18
 _LARGEST_TRUSTED_NORM = 1e14  # nothing this small was clamped, or overflows when squared
 _UNDERFLOW = 1e-30  # covers every error among subnormal numbers
-_FRAME_SAMPLE = 64
+_FEWEST_SAMPLED, _MOST_SAMPLED = 16, 64  # rows
 
 
 @compiled_methods
@@ -46,7 +46,8 @@ def choose_frame(X: Array, metric: Metric) -> Frame:
     stretch = np.ones(n_features)
     if (weights := metric.weights) is not None:
         stretch = (weights ** (1 / metric.p) * (weights > 0))[:n_features]
-    halves = X[:: max(1, len(X) // _FRAME_SAMPLE)].astype(np.float64) / 2
+    n_sampled = min(max(len(X) // 32, _FEWEST_SAMPLED), _MOST_SAMPLED)
+    halves = X[:: max(1, len(X) // n_sampled)].astype(np.float64) / 2
     half_centre = np.sort(halves, axis=0)[len(halves) // 2]
     with np.errstate(over="ignore"):
         extents = np.sort((np.abs(halves - half_centre) * stretch).max(axis=1))

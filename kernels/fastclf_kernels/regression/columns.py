@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastclf_kernels.entries import DenseEntries, SparseEntries
 from fastclf_kernels.layouts import by_row
 from fastclf_kernels.regression.squares import LeastSquares
-from fastclf_kernels.runtime import Array, compiled_methods, simd
+from fastclf_kernels.runtime import Array, compiled_methods
 from fastclf_kernels.runtime.arrays import Csr, as_csr, dense, transposed
 
-_LANES = 4 * simd.DOUBLES
 _WIDEST_COVARIANCE, _WIDEST_SPARSE = 1000, 200
 
 
@@ -37,13 +37,7 @@ class ByDenseColumn(NamedTuple):
     state: Array  # the residuals
 
     def pull(self, j: int) -> float:
-        column, n = self.matrix[j], len(self.state)
-        sums, rest = simd.spread(0.0, 1, _LANES), 0.0
-        for i in range(0, n - _LANES + 1, _LANES):
-            sums = simd.fma(simd.load(column, i, _LANES), simd.load(self.state, i, _LANES), sums)
-        for i in range(n - n % _LANES, n):
-            rest += column[i] * self.state[i]
-        return float(simd.total(sums) + rest)
+        return DenseEntries(self.matrix).row_dot(j, self.state)
 
     def advance(self, j: int, change: float) -> None:
         for i in range(len(self.state)):
@@ -60,11 +54,9 @@ class BySparseColumn(NamedTuple):
     state: Array  # the residuals times the weights, and then their sum
 
     def pull(self, j: int) -> float:
-        data, indices, indptr, _ = self.matrix
-        total = -self.means[j] * self.state[-1]
-        for e in range(indptr[j], indptr[j + 1]):
-            total += data[e] * self.state[indices[e]]
-        return float(total)
+        return float(
+            SparseEntries(self.matrix).row_dot(j, self.state) - self.means[j] * self.state[-1]
+        )
 
     def advance(self, j: int, change: float) -> None:
         data, indices, indptr, _ = self.matrix

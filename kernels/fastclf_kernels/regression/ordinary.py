@@ -9,6 +9,7 @@ import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
 
+from fastclf_kernels.cholesky import inverse_root
 from fastclf_kernels.regression.iterative import conjugate_gradients
 from fastclf_kernels.regression.squares import WELL_CONDITIONED, LeastSquares
 from fastclf_kernels.runtime import Array, Matrix
@@ -73,11 +74,12 @@ def _lengths(problem: LeastSquares) -> Array:
     return np.sqrt(np.where(variances > 0, variances, 1.0))
 
 
-def _noise(problem: LeastSquares, directions: Array) -> Array:
-    """How long the scaled data may be along each direction, from its own rounding alone."""
+def _noise(problem: LeastSquares, directions: Array | None = None) -> Array:
+    """How long the scaled data may be along each direction or column, from its rounding alone."""
     offsets = problem.centres() / _lengths(problem)
     offsets *= problem.means_and_variances()[1][: problem.n_features] > 0
-    sizes = np.sqrt((1 + offsets**2) @ directions**2)
+    squares = 1 + offsets**2
+    sizes = np.sqrt(squares if directions is None else squares @ directions**2)
     # A float32 column may span few of its own steps, as dates do, and still be exact.
     return np.asarray(
         np.maximum(_EPSILON * sizes, (problem.rounding * sizes).clip(max=_NEARLY_COLLINEAR))
@@ -97,9 +99,10 @@ def _by_cholesky(problem: LeastSquares) -> Ordinary | None:
     n, values = problem.n_features, problem.form(_eigenvalues)
     if values is None or not values[-1] > _ALIKE**2 * WELL_CONDITIONED * values[0]:
         return None
-    if values[-1] ** 0.5 <= 4 * _lengths(problem).max() * _noise(problem, np.eye(n)).max():
+    if values[-1] ** 0.5 <= 4 * _lengths(problem).max() * _noise(problem).max():
         return None
-    factor, _ = scipy.linalg.lapack.dtrtri(scipy.linalg.cholesky(problem.covariance()[:n, :n]))
+    if (factor := inverse_root(problem.covariance()[:n, :n])) is None:
+        return None
     coef, residuals = _projected(problem, factor)
     return Ordinary(coef, True, factor, np.sqrt(values), np.zeros(n, bool), residuals, n)
 

@@ -1,14 +1,18 @@
 """Least squares with an L2 penalty, and its leave-one-out errors."""
 
-import numpy as np
-from scipy.linalg import lapack
+import functools
 
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from fastclf_kernels.cholesky import balanced, factorisation_ns, inverse_root
 from fastclf_kernels.regression.iterative import conjugate_gradients
 from fastclf_kernels.regression.ordinary import ordinary
 from fastclf_kernels.regression.squares import WELL_CONDITIONED, LeastSquares
-from fastclf_kernels.runtime import Array, map_spans
+from fastclf_kernels.runtime import Array, map_items, map_spans
 
 _EPSILON = np.finfo(np.float64).eps
+_FEW_ALPHAS = 6  # a factorisation for each costs less than the eigenvectors, which serve all
 
 
 def ridge(
@@ -54,14 +58,14 @@ def _graded_svd(problem: LeastSquares) -> tuple[Array, Array, Array]:
 def _solve_if_safe(matrix: Array, alpha: float, targets: Array) -> Array | None:
     """Solve with `matrix + alpha I` by Cholesky's method, unless that loses too many digits."""
     scales = (matrix.diagonal() + alpha) ** -0.5
-    balanced = matrix * scales * scales[:, None]
-    np.fill_diagonal(balanced, 1.0)
-    norm = abs(balanced).sum(axis=0).max()
-    factor, failed = lapack.dpotrf(balanced.T, overwrite_a=True)
+    copy = balanced(matrix, scales, 1.0)
+    norm = lapack.dlange("1", copy)
+    factor, failed = lapack.dpotrf(copy, lower=True, clean=False, overwrite_a=True)
     # That estimate is in the 1-norm, in which a matrix looks worse than it is.
-    if failed or lapack.dpocon(factor, norm)[0] < WELL_CONDITIONED / 10:
+    if failed or lapack.dpocon(factor, norm, "L")[0] < WELL_CONDITIONED / 10:
         return None
-    return np.asarray(scales[:, None] * lapack.dpotrs(factor, scales[:, None] * targets)[0])
+    solutions, _ = lapack.dpotrs(factor, scales[:, None] * targets, lower=True)
+    return np.asarray(scales[:, None] * solutions)
 
 
 def left_out_errors(problem: LeastSquares, alphas: Array) -> Array:
@@ -102,6 +106,11 @@ def _tall_errors(problem: LeastSquares, alphas: Array) -> Array:
 def _wide_errors(problem: LeastSquares, alphas: Array) -> Array:
     """From what each direction leaves unfitted, as `1 - leverage` would cancel."""
     matrix, targets, roots = problem.kernel()
+    if len(alphas) <= _FEW_ALPHAS:
+        task = functools.partial(_errors_by_cholesky, problem)
+        found = map_items(task, alphas.tolist(), 2 * factorisation_ns(len(matrix)))
+        if all(errors is not None for errors in found):
+            return np.array(found)
     values, vectors = np.linalg.eigh(matrix)
     if values[0] + alphas.min() < WELL_CONDITIONED * values[-1]:
         vectors, singular, _ = problem.form(_graded_svd)
@@ -111,3 +120,18 @@ def _wide_errors(problem: LeastSquares, alphas: Array) -> Array:
     unfitted = alphas[:, None] / (values.clip(0) + alphas[:, None])
     residuals = vectors @ (unfitted[..., None] * (vectors.T @ targets))
     return np.asarray(residuals / (unfitted @ vectors.T**2 * roots)[..., None])
+
+
+def _errors_by_cholesky(problem: LeastSquares, alpha: float) -> Array | None:
+    """None if that would lose too many digits."""
+    matrix, targets, roots = problem.kernel()
+    penalised = matrix.copy()
+    penalised.flat[:: len(matrix) + 1] += alpha
+    factor = inverse_root(penalised)
+    largest = lapack.dlange("1", penalised.T)
+    if factor is None or not np.einsum("ij,ij", factor, factor) * largest < 1 / WELL_CONDITIONED:
+        return None
+    if problem.has_intercept:
+        factor = blas.dger(-1.0, roots @ factor, roots, a=factor.T, overwrite_a=True).T
+    spare = np.einsum("ij,ij->i", factor, factor)
+    return np.asarray(factor @ (factor.T @ targets) / (spare * roots)[:, None])

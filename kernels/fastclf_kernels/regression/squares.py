@@ -1,7 +1,7 @@
 """One weighted least-squares problem, and its reduced forms."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,17 +12,19 @@ from fastclf_kernels.linear.design import raw_design
 from fastclf_kernels.linear.hessians import gram
 from fastclf_kernels.linear.passes import Passes
 from fastclf_kernels.preprocessing.statistics import column_statistics
+from fastclf_kernels.row_blocks import blocks
 from fastclf_kernels.runtime import Array, Matrix, map_spans, sum_spans
 from fastclf_kernels.runtime.arrays import dense
 from fastclf_kernels.samples import Sample
 from fastclf_kernels.scanning import NonFiniteError, all_finite
-from fastclf_kernels.scatter import blocks, scatter_matrix
+from fastclf_kernels.scatter import scatter_matrix
 
 Result = TypeVar("Result")
 
 WELL_CONDITIONED = 1e-7  # the least eigenvalue, over the largest, that normal equations may have
 _LARGEST_SPARSE = 1500  # rows or columns, of sparse data that is solved directly
 _FEWEST_DIGITS = 1e-6  # a sum that cancels to this share of its terms has ten digits left
+_VISIBLE_ROUNDING = 1e-4  # of the target's spread
 _FAR = 100  # spreads from 0
 _MOST_CANCELLED = 30  # times over, by centring a sparse column's squares afterwards
 
@@ -137,6 +139,16 @@ class LeastSquares:
     def intercepts(self, coef: Array) -> Array:
         return np.asarray(self.means()[self.n_features :] - self.centres() @ coef)
 
+    def stored_weights(self, coef: Array) -> tuple[Array, Array]:
+        """Coefficients and intercepts by output, in the dtype of `X` unless that would show."""
+        dtype, n = self.dtype, self.n_features
+        if dtype == np.float32:
+            means, variances = self.means_and_variances()
+            errors = self.rounding * (abs(means[:n]) + np.sqrt(variances[:n])) @ abs(coef)
+            is_hidden = (errors <= _VISIBLE_ROUNDING * np.sqrt(variances[n:])).all()
+            dtype = dtype if is_hidden and abs(coef).max() < 1e38 else np.float64
+        return np.ascontiguousarray(coef.T, dtype), self.intercepts(coef).astype(dtype)
+
     def mean_squared_errors(self, coef: Array, intercepts: Array) -> Array:
         """Of the one output, for each column of `coef`. This problem must have an intercept."""
         if self.is_tall and self.n_features <= 4 * coef.shape[1]:
@@ -148,11 +160,11 @@ class LeastSquares:
         residuals = self.X[:, used] @ coef[used] + (intercepts + self._origin @ coef) - self.Y
         return np.asarray(self.weights() @ np.square(residuals, out=residuals))
 
-    def blocks(self, start: int, stop: int, height: int = 0) -> Any:
+    def blocks(self, start: int, stop: int, height: int = 0) -> Iterator[Array]:
         """Centred rows, times the roots of their weights; then a column of those roots."""
-        sample = Sample(self.X, self.Y, self.weights())
-        for block in blocks(sample, self.means()[None], start, stop, height=height):
-            yield block[:, : sample.width + 1]
+        return blocks(
+            Sample(self.X, self.Y, self.weights()), self.means()[None], start, stop, height
+        )
 
     @kept
     def root(self) -> Array:
@@ -189,7 +201,8 @@ class LeastSquares:
             matrix = sum_spans(
                 lambda a, b: wide[:, a:b] @ wide[:, a:b].T, n, 0.02 * len(rows) ** 2, most=4
             )
-        matrix += np.outer(roots, roots) * (matrix.trace() / len(rows) * self.has_intercept)
+        if self.has_intercept:
+            matrix += np.outer(roots * (matrix.trace() / len(rows)), roots)
         return matrix, (self.Y[rows] - means[n:]) * roots[:, None], roots
 
     def from_duals(self, duals: Array) -> Array:

@@ -3,7 +3,7 @@
 from fastclf_kernels.runtime.arrays import Array, Matrix, aligned_zeros, int64, round_up, uint64
 from fastclf_kernels.runtime.blas import serial_blas
 from fastclf_kernels.runtime.compiler import compiled_methods, inline, kernel
-from fastclf_kernels.runtime.threads import map_spans, map_tasks, sum_spans, thread_limit
+from fastclf_kernels.runtime.threads import map_items, map_spans, map_tasks, sum_spans, thread_limit
 
 __all__ = [
     "Array",
@@ -13,6 +13,7 @@ __all__ = [
     "inline",
     "int64",
     "kernel",
+    "map_items",
     "map_spans",
     "map_tasks",
     "round_up",

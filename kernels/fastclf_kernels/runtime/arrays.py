@@ -1,5 +1,6 @@
 """Array types, and buffers laid out for vector loads."""
 
+import ctypes
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
@@ -60,4 +61,5 @@ def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> Arra
     """Zeros that start on a cache line, so that no vector load straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.zeros(size + CACHE_LINE, np.uint8)
-    return np.ndarray(shape, dtype, raw, -raw.ctypes.data % CACHE_LINE)
+    address = ctypes.addressof(ctypes.c_char.from_buffer(raw.data))  # `raw.ctypes` is far slower
+    return np.ndarray(shape, dtype, raw, -address % CACHE_LINE)

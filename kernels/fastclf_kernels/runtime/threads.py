@@ -84,6 +84,16 @@ def map_spans(
     return map_tasks(lambda span: task(*span), spans(n_items, item_ns, multiple, most))
 
 
+def map_items(
+    task: Callable[[Item], Result], items: Sequence[Item], item_ns: float
+) -> list[Result]:
+    """The results of `task(item)`, in order. Cheap items are handed over several at a time."""
+    found = map_spans(
+        lambda a, b: [task(item) for item in items[a:b]], len(items), item_ns, most=256
+    )
+    return [result for span in found for result in span]
+
+
 def sum_spans(
     task: Callable[[int, int], Array],
     n_items: int,

@@ -7,6 +7,7 @@ Kernel entries are float32 while their rounding leaves most of `tol` to spare. T
 that much sooner within `tol`. Otherwise it goes on in float64.
 """
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -69,15 +70,12 @@ class Dual:
             self._start_from(last.state, state)
         is_whole = len(lower) <= _LARGEST_WHOLE
         n_steps, is_converged = self._solve_whole(state) if is_whole else self._solve_sets(state)
-        if not np.isfinite(state.residuals).all():
+        rounding = _rounding(state, self._diagonal)
+        if math.isnan(rounding):
             raise NonFiniteError("The kernel's values overflow: scale X down, or lower gamma.")
-        return Machine(state, _intercept(state), n_steps, is_converged and self._is_sound(state))
-
-    def _is_sound(self, state: DualState) -> bool:
-        """Whether the residuals outweigh the rounding of the terms that cancel in them."""
-        lengths = np.sqrt(abs(self._diagonal)) * (state.coef != 0)
-        rounding = 2.0**-53 * lengths.max() * np.linalg.norm(state.coef * lengths)
-        return bool(rounding <= max(self._budget.tol, _HARMLESS_ROUNDING * abs(self.targets).max()))
+        tol = self._budget.tol
+        is_sound = rounding <= tol or rounding <= _HARMLESS_ROUNDING * abs(self.targets).max()
+        return Machine(state, _intercept(state), n_steps, bool(is_converged and is_sound))
 
     def _start_from(self, old: DualState, new: DualState) -> None:
         """The best multiple of the old coefficients that the new bounds allow."""
@@ -98,7 +96,7 @@ class Dual:
         n_steps, gap = solve_block(self._block, state, self._budget.tol, self._most_steps)
         self._budget.report(gap=gap)
         if gap <= self._budget.tol and len(self._block) <= _LARGEST_POLISHED:  # which costs little
-            closer = state.part(np.arange(len(self._block)))
+            closer = state._replace(coef=state.coef.copy(), residuals=state.residuals.copy())
             if solve_block(self._block, closer, _POLISHED_GAP, 4000)[1] < gap:
                 state.coef[:], state.residuals[:] = closer.coef, closer.residuals
         return n_steps, gap <= self._budget.tol
@@ -124,8 +122,10 @@ class Dual:
             self._budget.report(gap=gap)
             if not gap > tol or n_steps >= self._most_steps:
                 break
-            fresh = np.unique(chosen[chosen >= 0])
-            members = np.concatenate([fresh, kept[~np.isin(kept, fresh, kind="table")][:n_kept]])
+            is_fresh = np.zeros(n + 1, bool)
+            is_fresh[chosen] = True  # -1 stands for none
+            fresh = is_fresh[:-1].nonzero()[0]
+            members = np.concatenate([fresh, kept[~is_fresh[kept]][:n_kept]])
             part, goal = state.part(members), max(_SET_SHARE * gap, tol / 2)
             block = self._cache.block(members)
             self._diagonal[members] = block.diagonal()
@@ -152,6 +152,18 @@ class Dual:
         state.residuals[:] = self.targets
         self._cache.subtract(used, state.coef[used], state.residuals)
         return tol
+
+
+@kernel
+def _rounding(state: DualState, diagonal: Array) -> float:
+    """The error in a residual, from the terms that cancel in it. NaN if any is not finite."""
+    longest = squares = check = 0.0
+    for i in range(len(diagonal)):
+        check += state.residuals[i] - state.residuals[i]
+        if state.coef[i]:
+            longest = max(longest, abs(diagonal[i]))
+            squares += state.coef[i] ** 2 * abs(diagonal[i])
+    return 2.0**-53 * math.sqrt(longest) * math.sqrt(squares) + check
 
 
 @kernel

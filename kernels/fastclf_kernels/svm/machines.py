@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclf_kernels.runtime import Array, map_spans
+from fastclf_kernels.runtime import Array, map_items
 from fastclf_kernels.runtime.threads import thread_count
 from fastclf_kernels.svm.dual import Budget, Dual, Machine
 from fastclf_kernels.svm.odds import calibrate
 from fastclf_kernels.svm.points import GivenEntries, Points, Source, entries
 
 _LARGEST_SHARED, _SHARED_NS = 2500, 2e7  # the rows and the cost of a matrix that all pairs share
+_SHORTEST_PAIR_NS = 3000  # of its entries; with less, threads would only contend for Python
+_SIGNS = np.array([1.0, -1.0])
 
 
 class Support(NamedTuple):
@@ -78,10 +80,10 @@ def fit_classes(
 
     def fit_pair(i: int, j: int) -> list[Support]:
         rows = np.concatenate([members[i], members[j]])
-        signs = np.repeat([1.0, -1.0], [len(members[i]), len(members[j])])
+        signs = _SIGNS.repeat((len(members[i]), len(members[j])))
         dual, results, machine = Dual(source, rows, signs, budget), [], None
         for bounds in (C * weights[rows] * signs for C in Cs):
-            machine = dual.solve(bounds.clip(max=0), bounds.clip(0), 0.0, machine)
+            machine = dual.solve(np.minimum(bounds, 0), np.maximum(bounds, 0), 0.0, machine)
             results.append(_support(rows, machine))
             if seed is not None:
                 results[-1] = results[-1]._replace(
@@ -90,19 +92,17 @@ def fit_classes(
         return results
 
     # Unless there are enough pairs to keep every thread busy, each pair gets them all.
-    is_shared_out = len(pairs) >= 2 * thread_count()
+    pair_ns = min((n / len(members)) ** 2 * source.entry_ns, 1e7) * len(Cs)
+    is_shared_out = len(pairs) >= 2 * thread_count() and pair_ns > _SHORTEST_PAIR_NS
     if is_shared_out:
         budget = budget._replace(most_bytes=budget.most_bytes / thread_count())
-    pair_ns = min((n / len(members)) ** 2 * source.entry_ns, 1e7) * len(Cs) * is_shared_out
-    spans = map_spans(
-        lambda a, b: [fit_pair(*pair) for pair in pairs[a:b]], len(pairs), pair_ns, most=256
-    )
-    by_setting = zip(*itertools.chain(*spans), strict=True)
+    by_pair = map_items(lambda pair: fit_pair(*pair), pairs, pair_ns * is_shared_out)
+    by_setting = zip(*by_pair, strict=True)
     return [_interleaved(list(found), pairs, labels) for found in by_setting]
 
 
 def _support(rows: Array, machine: Machine) -> Support:
-    used = np.flatnonzero(machine.state.coef)
+    (used,) = machine.state.coef.nonzero()
     return Support(rows[used], machine.state.coef[used], *machine[1:])
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclf_kernels.linear.hessians import Factorisation
+from fastclf_kernels.cholesky import Factorisation
 from fastclf_kernels.runtime import Array, inline, kernel, simd
 from fastclf_kernels.runtime.block import Block
 from fastclf_kernels.runtime.threads import checkpoint

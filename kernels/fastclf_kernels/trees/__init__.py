@@ -8,5 +8,5 @@ bins that could win over finer ones, until none could. Small nodes are sorted in
 `growth` is the loop over nodes. It is generic over the features (`dense` or `sparse`), the
 `targets` with one of the `criteria`, and the method (those two, or `extra` for random thresholds).
 `workshop` chooses among them, and `sapling` and `forest` drive the threads. `layout` is the stored
-form, which `walk` predicts from and `table` spells out.
+form, which rows `walk` down for a `prediction`, and which `table` spells out.
 """

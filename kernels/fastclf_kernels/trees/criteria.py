@@ -8,13 +8,15 @@ A regression criterion is a `divergence` of a value from a mean, given as their 
 Trees screen splits with a quadratic. If the rows on the left hold `d` more of a class, or of the
 target, than their weight would lead one to expect, then the split gains at most the sum over
 classes of `steepness(mean) * d**2 * (1 / left weight + 1 / right weight)`.
+
+The static methods work on arrays, to spell out stored trees.
 """
 
 import math
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from scipy.special import xlogy
+from scipy.special import entr, xlog1py, xlogy
 
 from fastclf_kernels.runtime import Array, compiled_methods, inline, int64
 
@@ -46,6 +48,15 @@ class Gini(NamedTuple):
     def steepness(self, mean: float) -> float:
         return 1.0
 
+    @property
+    def unit(self) -> float:
+        """The cost of an impurity of 1."""
+        return 1.0
+
+    @staticmethod
+    def impurity_terms(shares: Array) -> Array:
+        return np.asarray(shares * (1 - shares))
+
 
 @compiled_methods
 class Entropy(NamedTuple):
@@ -60,6 +71,14 @@ class Entropy(NamedTuple):
 
     def steepness(self, mean: float) -> float:
         return 1 / max(mean, _RAREST)
+
+    @property
+    def unit(self) -> float:
+        return math.log(2)
+
+    @staticmethod
+    def impurity_terms(shares: Array) -> Array:
+        return np.asarray(entr(shares) / math.log(2))
 
 
 @compiled_methods
@@ -80,6 +99,10 @@ class SquaredCost(NamedTuple):
     def steepness(self, mean: float) -> float:
         return 1.0
 
+    @staticmethod
+    def divergences(values: Array, means: Array) -> Array:
+        return np.asarray((values - means) ** 2)
+
 
 @compiled_methods
 class PoissonCost(NamedTuple):
@@ -88,8 +111,7 @@ class PoissonCost(NamedTuple):
     degree: int = 1
 
     def divergence(self, difference: float, mean: float) -> float:
-        value = mean + difference
-        ratio = difference / mean
+        value, ratio = mean + difference, difference / mean
         return value * math.log1p(ratio) - difference if ratio > -1 else mean
 
     def split_gain(
@@ -111,8 +133,26 @@ class PoissonCost(NamedTuple):
     def steepness(self, mean: float) -> float:
         return 1 / max(mean, _RAREST)
 
+    @staticmethod
+    def divergences(values: Array, means: Array) -> Array:
+        ratios = ((values - means) / means.clip(1e-300)).clip(-1 + 2.0**-53)
+        return np.asarray((xlog1py(values, ratios) - (values - means)).clip(0))
+
+
+class AbsoluteCost(NamedTuple):
+    """No sum gives a median, so this has targets of its own, in `medians`."""
+
+    degree: int = 1
+
 
 Criterion: TypeAlias = Misclassification | Gini | Entropy
+
+CLASS_CRITERIA: dict[str, Any] = {"gini": Gini, "entropy": Entropy}
+NUMERIC_CRITERIA: dict[str, Any] = {
+    "squared_error": SquaredCost,
+    "poisson": PoissonCost,
+    "absolute_error": AbsoluteCost,
+}
 
 
 @inline

@@ -96,9 +96,12 @@ class BinnedFeatures(NamedTuple):
         c = self.codes.locate(batch[min(2, last)], rows)[0]
         d = self.codes.locate(batch[last], rows)[0]
         for output in range(search.n_outputs):
+            at = rows[0] * stride
+            next_codes = a[at], b[at], c[at], d[at]
             for i in range(len(rows)):
-                at, term = rows[i] * stride, targets.contribution(output, i)
-                codes = a[at], b[at], c[at], d[at]
+                # The next row's codes are read before this one's stores, lest they wait for those.
+                at, term = rows[min(i + 1, len(rows) - 1)] * stride, targets.contribution(output, i)
+                codes, next_codes = next_codes, (a[at], b[at], c[at], d[at])
                 ahead = rows[min(i + _AHEAD, len(rows) - 1)] * stride
                 simd.prefetch(a, ahead)
                 if is_wide:

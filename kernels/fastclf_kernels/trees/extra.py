@@ -17,11 +17,15 @@ from fastclf_kernels.trees.nodes import (
 )
 from fastclf_kernels.trees.space import Space, mark_constant, turn_to
 
+_WIDE = simd.DOUBLES
+_STEPS = np.arange(float(_WIDE))
+
 
 @compiled_methods
 class AtRandom(NamedTuple):
     ranking: Any
     sides: Array  # the positions on the left, and those on the right
+    terms: Array | None  # what each position adds to the first two lanes; None for sparse data
 
     def examine(
         self,
@@ -35,7 +39,8 @@ class AtRandom(NamedTuple):
         subset: Array | None,
     ) -> None:
         search, columns, pool, entries = space
-        n, sums, width = len(rows), pool.sums, search.width
+        n, sums = len(rows), pool.sums
+        has_terms = _list_terms(self.terms, targets, search, n)
         for j in batch:
             if is_perfect(search, node):
                 return
@@ -48,33 +53,70 @@ class AtRandom(NamedTuple):
                 continue
             search.varies, cut = True, draw_cut(search, node, low, high, has_missing)
 
-            for i in range(len(values) if search.variant == MISSING_LEFT else 0):
-                values[i] = low if values[i] != values[i] else values[i]
-            n_left = 0
-            for i in range(len(values)):
-                self.sides[0, n_left] = self.sides[1, i - n_left] = positions[i]
-                n_left += values[i] <= cut
-            # Sum one side: that without the unlisted zeros, or else the smaller.
-            sums_right = cut >= 0 if len(values) < n else 2 * n_left > n
-            side = self.sides[int64(sums_right)][
-                : len(values) - int64(n_left) if sums_right else int64(n_left)
-            ]
-            if min(len(side), n - len(side)) < search.min_rows:
+            for i in range(len(values) * has_missing):
+                if values[i] != values[i]:
+                    values[i] = low if search.variant == MISSING_LEFT else np.inf
+            if has_terms:
+                n_left = _sum_by_masks(self.terms, values, cut, sums)
+            else:
+                n_left = _sum_by_lists(self.sides, targets, space, values, positions, cut)
+            if min(n_left, n - n_left) < search.min_rows:
                 continue
-            for lane in range(0, width, LANES):
-                simd.store(sums, lane, simd.spread(0.0, 1, LANES))
-            for output in range(search.n_outputs):
-                for position in side:
-                    targets.deposit(sums, 0, targets.contribution(output, position))
             weight = 0.0
-            for lane in range(width):
-                sums[lane] = (
-                    sums_right * pool.lanes.totals[lane] + (1 - 2 * sums_right) * sums[lane]
-                )
+            for lane in range(search.width):
                 weight += sums[lane] * pool.lanes.weighing[lane]
             if offer_sums(targets, sums, weight, pool.lanes, search, node):
                 node.threshold = cut
                 record_ranks(self.ranking, space, node, n_ranks, subset)
+
+
+@inline
+def _list_terms(terms: Array | None, targets: Any, search: Record, n: int) -> bool:
+    """Returns whether two lanes say all, as they do for one number or for two classes."""
+    if terms is None:  # decided at compile time
+        return False
+    for i in range(n * search.is_one_number):
+        terms[0, i], terms[1, i] = targets.leading_lanes(i)
+    return bool(search.is_one_number)
+
+
+@inline
+def _sum_by_masks(terms: Array | None, values: Array, cut: float, sums: Array) -> int:
+    """Sum the left side, a vector of rows at a time. Returns how many it has."""
+    if terms is None:
+        return 0
+    first = second = count = simd.spread(0.0, 1, _WIDE)
+    for i in range(0, len(values), _WIDE):
+        is_present = len(values) - i - simd.load(_STEPS, 0, _WIDE)
+        given = simd.load_first(values, i, min(len(values) - i, _WIDE), _WIDE)
+        is_left = simd.where(given - cut, 0.0, is_present)
+        first += simd.where(is_left, simd.load(terms[0], i, _WIDE), 0.0)
+        second += simd.where(is_left, simd.load(terms[1], i, _WIDE), 0.0)
+        count += simd.where(is_left, 1.0, 0.0)
+    sums[0], sums[1], sums[2], sums[3] = simd.total(first), simd.total(second), 0.0, 0.0
+    return int64(simd.total(count))
+
+
+@inline
+def _sum_by_lists(
+    sides: Array, targets: Any, space: Space, values: Array, positions: Array, cut: float
+) -> int:
+    """The same, from the side without the unlisted zeros, or else from the smaller one."""
+    search, sums, totals = space.search, space.pool.sums, space.pool.lanes.totals
+    n, n_left = int64(search.n_rows), 0
+    for i in range(len(values)):
+        sides[0, n_left] = sides[1, i - n_left] = positions[i]
+        n_left += values[i] <= cut
+    is_right = cut >= 0 if len(values) < n else 2 * n_left > n
+    count = int64(len(values) - n_left if is_right else n_left)
+    for lane in range(0, search.width, LANES):
+        simd.store(sums, lane, simd.spread(0.0, 1, LANES))
+    for output in range(search.n_outputs):
+        for position in sides[int64(is_right)][:count]:
+            targets.deposit(sums, 0, targets.contribution(output, position))
+    for lane in range(search.width * is_right):
+        sums[lane] = totals[lane] - sums[lane]
+    return n - count if is_right else count
 
 
 @inline
@@ -92,13 +134,15 @@ def draw_cut(search: Record, node: Record, low: float, high: float, has_missing:
 @inline
 def _extremes(values: Array, other: float) -> tuple[float, float, bool]:
     """The least and greatest of the values and `other`, but for NaN; and whether a value is NaN."""
-    low = min(simd.spread(np.inf, 1, LANES), other)
-    high, check = max(simd.spread(-np.inf, 1, LANES), other), simd.spread(0.0, 1, LANES)
-    whole = len(values) & -LANES
-    for i in range(0, whole, LANES):
-        four = simd.load(values, i, LANES)
-        low, high, check = min(low, four), max(high, four), check + (four - four)
-    for i in range(whole, len(values)):
-        one = simd.load(values, i, 1)
-        low, high, check = min(low, one), max(high, one), check + (one - one)
+    low = min(simd.spread(np.inf, 1, _WIDE), other)
+    high, check = max(simd.spread(-np.inf, 1, _WIDE), other), simd.spread(0.0, 1, _WIDE)
+    for i in range(0, len(values), _WIDE):
+        given = simd.load_first(values, i, min(len(values) - i, _WIDE), _WIDE)
+        present = simd.where(len(values) - i - simd.load(_STEPS, 0, _WIDE), given, np.nan)
+        low, high, check = min(low, present), max(high, present), check + (given - given)
     return simd.smallest(low), simd.largest(high), simd.total(check) != 0
+
+
+def at_random(n_rows: int, ranking: Any, is_sparse: bool) -> AtRandom:
+    terms = None if is_sparse else np.zeros((2, n_rows + _WIDE))
+    return AtRandom(ranking, np.empty((2, n_rows), np.int32), terms)

@@ -7,10 +7,11 @@ import numpy as np
 from fastclf_kernels.runtime import Array, Matrix, map_tasks
 from fastclf_kernels.trees.layout import Grove, joined
 from fastclf_kernels.trees.packing import pack
+from fastclf_kernels.trees.prediction import add_values
 from fastclf_kernels.trees.problem import Plan, Problem
 from fastclf_kernels.trees.pruning import prune, pruning_path
 from fastclf_kernels.trees.sapling import grown
-from fastclf_kernels.trees.walk import add_values, final_states
+from fastclf_kernels.trees.walk import final_states
 from fastclf_kernels.trees.workshop import Workshop
 
 _TASK_NS = 2e6  # small trees are grown several to a task

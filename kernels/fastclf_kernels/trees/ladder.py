@@ -42,10 +42,11 @@ class Pool(NamedTuple):
     lanes: Lanes
 
 
-def new_pool(width: int) -> Pool:
-    cells, sums = (aligned_zeros((n * width,)) for n in (BATCH * STRIDE, POOL_STEPS))
-    tallies, bins = np.zeros(BATCH * STRIDE, np.uint32), np.zeros(POOL_STEPS, np.uint8)
-    counts, weights, squares, scores = np.zeros((4, POOL_STEPS))
+def new_pool(width: int, has_ladders: bool) -> Pool:
+    n_cells, n_steps = (BATCH * STRIDE, POOL_STEPS) if has_ladders else (0, 1)
+    cells, sums = (aligned_zeros((n * width,)) for n in (n_cells, n_steps))
+    tallies, bins = np.zeros(n_cells, np.uint32), np.zeros(n_steps, np.uint8)
+    counts, weights, squares, scores = np.zeros((4, n_steps))
     return Pool(
         cells, tallies, sums, counts, weights, squares, scores, bins, Lanes(*np.zeros((4, width)))
     )

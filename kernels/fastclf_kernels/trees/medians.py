@@ -9,15 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclf_kernels.runtime import Array, compiled_methods, inline
+from fastclf_kernels.trees.criteria import AbsoluteCost
 from fastclf_kernels.trees.ladder import LANES, Lanes
 from fastclf_kernels.trees.nodes import TIE, Record
 from fastclf_kernels.trees.ordering import PADDING, Sorter, new_ordering, put_in_order
 
 _HALF = 0.5 * (1 - TIE)  # of the weight, less what rounding can take
-
-
-class AbsoluteCost(NamedTuple):
-    degree: int = 1
 
 
 @compiled_methods

@@ -8,19 +8,9 @@ import numpy as np
 
 from fastclf_kernels.runtime import Array, Matrix
 from fastclf_kernels.runtime.arrays import unit_scale
-from fastclf_kernels.trees.criteria import Entropy, Gini, PoissonCost, SquaredCost
-from fastclf_kernels.trees.medians import AbsoluteCost, median_targets
+from fastclf_kernels.trees.criteria import CLASS_CRITERIA, NUMERIC_CRITERIA, AbsoluteCost
+from fastclf_kernels.trees.medians import median_targets
 from fastclf_kernels.trees.targets import class_targets, numeric_targets
-
-CLASS_CRITERIA: dict[str, tuple[Any, float]] = {
-    "gini": (Gini, 1.0),
-    "entropy": (Entropy, math.log(2)),
-}
-NUMERIC_CRITERIA: dict[str, tuple[Any, Callable[..., Any]]] = {
-    "squared_error": (SquaredCost(), numeric_targets),
-    "poisson": (PoissonCost(), numeric_targets),
-    "absolute_error": (AbsoluteCost(), median_targets),
-}
 
 
 class Problem(NamedTuple):
@@ -51,11 +41,15 @@ class Goal:
         self.shape = problem.y.shape[1], problem.n_classes  # of a node's value
         self.has_classes = criterion in CLASS_CRITERIA
         if self.has_classes:
-            kind, unit = CLASS_CRITERIA[criterion]
-            self.criterion, self._make = kind(problem.n_classes), class_targets
-            self._y, self.scale, self._units = np.ascontiguousarray(problem.y.T), 1.0, [unit]
+            self.criterion = CLASS_CRITERIA[criterion](problem.n_classes)
+            self._make: Callable[..., tuple[Any, int]] = class_targets
+            self._y, self.scale = np.ascontiguousarray(problem.y.T), 1.0
+            self._units = [self.criterion.unit]
         else:
-            self.criterion, self._make = NUMERIC_CRITERIA[criterion]
+            self.criterion = NUMERIC_CRITERIA[criterion]()
+            self._make = (
+                median_targets if isinstance(self.criterion, AbsoluteCost) else numeric_targets
+            )
             self.scale = float(unit_scale(np.float64(abs(problem.y).max())))
             self._y = np.multiply(problem.y.T, self.scale, dtype=np.float64, order="C")
             self._units = [self.scale] * self.criterion.degree

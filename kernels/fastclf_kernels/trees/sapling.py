@@ -64,7 +64,7 @@ class Sapling:
         if is_alone:
             most = max(len(self._rows) // _SUBTREES, int(_SHARED_NS / self.workshop.row_ns))
             self._limits = self._limits._replace(most_rows=min(most, self._limits.most_rows))
-        if self._limits.max_nodes:
+        if self._limits.max_nodes or len(self._rows) <= self._limits.most_rows:
             self._finish(0)
             return
         waiting, small = [0], []

@@ -21,14 +21,14 @@ class Space(NamedTuple):
     entries: Entries
 
 
-def new_space(n_rows: int, width: int, columns: Array) -> Space:
+def new_space(n_rows: int, width: int, columns: Array, has_ladders: bool) -> Space:
     entries = Entries(
         np.full(N_CODES, -1),
         np.empty(n_rows, np.int32),
         np.zeros(n_rows + PADDING),
         np.zeros(n_rows + 64, np.uint8),
     )
-    return Space(np.zeros(1, SEARCH)[0], columns.copy(), new_pool(width), entries)
+    return Space(np.zeros(1, SEARCH)[0], columns.copy(), new_pool(width, has_ladders), entries)
 
 
 @inline

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import entr, xlog1py
 
 from fastclf_kernels.runtime import Array, kernel, map_spans
 from fastclf_kernels.runtime.arrays import unit_scale
+from fastclf_kernels.trees.criteria import CLASS_CRITERIA, NUMERIC_CRITERIA
 from fastclf_kernels.trees.layout import (
     FLAG_BITS,
     LEFT_IS_LEAF,
@@ -86,7 +86,7 @@ def table_of(tree: Grove) -> NodeTable:
     shares = weights / weights[0]
     if tree.lists_classes:
         values = subtree_sums(shape, class_weights(tree)) / weights[:, None]
-        terms = values * (1 - values) if tree.criterion == "gini" else entr(values) / np.log(2)
+        terms = CLASS_CRITERIA[tree.criterion].impurity_terms(values)
         impurities = np.einsum("ij->i", terms) / tree.shape[0]
     elif not tree.criterion:
         values, impurities = np.empty((len(weights), width)), np.empty(len(weights))
@@ -97,22 +97,18 @@ def table_of(tree: Grove) -> NodeTable:
         scaled = tree.values * unit
         means = subtree_sums(shape, shares[shape.leaves, None] * scaled) / shares[:, None]
         means[shape.leaves], values = scaled, means
-        divergence = _half_deviance if tree.criterion == "poisson" else lambda a, b: (a - b) ** 2
+        criterion = NUMERIC_CRITERIA[tree.criterion]()
         gains = sum(
-            shares[side] * divergence(means[side], means[parents]).mean(1) for side in sides
+            shares[side] * criterion.divergences(means[side], means[parents]).mean(1)
+            for side in sides
         )
-        in_units = gains / unit / (1 if tree.criterion == "poisson" else unit)
+        in_units = gains / unit / unit ** (criterion.degree - 1)
         impurities = subtree_sums(shape, shares[shape.leaves] * tree.impurities, in_units) / shares
         values = (means / unit).reshape(-1, *tree.shape)
         return NodeTable(shape, weights, values, impurities, np.asarray(gains))
     costs = shares * impurities
     gains = costs[parents] - costs[sides[0]] - costs[sides[1]]
     return NodeTable(shape, weights, values.reshape(-1, *tree.shape), impurities, gains.clip(0))
-
-
-def _half_deviance(value: Array, mean: Array) -> Array:
-    ratio = ((value - mean) / mean.clip(1e-300)).clip(-1 + 2.0**-53)
-    return np.asarray((xlog1py(value, ratio) - (value - mean)).clip(0))
 
 
 def importances(grove: Grove, n_features: int) -> Array:

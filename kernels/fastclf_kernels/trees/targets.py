@@ -41,10 +41,9 @@ class ClassTargets(NamedTuple):
         for output in range(len(self.labels)):
             labels, near_labels = self.labels[output], self.near_labels[n_mixed]
             for i in range(len(rows)):
-                row = rows[i]
-                label, weight = labels[row], self.weights[row]
-                near_labels[i], self.near_weights[i] = label, weight
-                self.parts[label * _PARTS + (i & _PARTS - 1)] += weight
+                near_labels[i], self.near_weights[i] = labels[rows[i]], self.weights[rows[i]]
+            for i in range(len(rows)):
+                self.parts[near_labels[i] * _PARTS + (i & _PARTS - 1)] += self.near_weights[i]
             stop, weight, summary = width, 0.0, 0.0
             for k in range(n_classes):
                 total = simd.total(simd.load(self.parts, k * _PARTS, _PARTS))
@@ -119,6 +118,11 @@ class ClassTargets(NamedTuple):
         """The weight of the row at a position, and its residual in lane 1."""
         lane, weight = self.contribution(0, i)
         return weight, (lane == 1) - self.second_share[0]
+
+    def leading_lanes(self, i: int) -> tuple[float, float]:
+        """What the row at a position adds to lanes 0 and 1."""
+        lane, weight = self.contribution(0, i)
+        return weight * (lane == 0), weight * (lane == 1)
 
     def telling_lanes(self, search: Record) -> tuple[int, int, int, bool]:
         """The range of lanes by whose means to order categories, and whether that is enough."""
@@ -208,6 +212,9 @@ class NumericTargets(NamedTuple):
 
     def observation(self, i: int) -> tuple[float, float]:
         return self.near_weights[i], self.residuals[0, i]
+
+    def leading_lanes(self, i: int) -> tuple[float, float]:
+        return self.near_weights[i], self.near_weights[i] * self.residuals[0, i]
 
     def telling_lanes(self, search: Record) -> tuple[int, int, int, bool]:
         may_refuse = self.criterion.degree == 1 and self.has_zeros[0]  # Poisson, a side of zeros

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from fastclf_kernels.runtime import Array
 from fastclf_kernels.trees.categories import new_ranking
 from fastclf_kernels.trees.dense import binned_features, plain_features
-from fastclf_kernels.trees.extra import AtRandom
+from fastclf_kernels.trees.extra import at_random
 from fastclf_kernels.trees.growth import Frontier, Tools
 from fastclf_kernels.trees.histograms import by_histogram
 from fastclf_kernels.trees.nodes import NODE, SUBSET_BYTES, Nodes
@@ -79,7 +79,10 @@ class Workshop:
         if isinstance(features, SparseFeatures):
             features = with_scratch(features.bins, features.by_row, features.by_column)
         targets, width = self.goal.targets(weights)
-        space = new_space(n_rows, width, self.columns)
+        has_ladders = bool(self.problem.categories) or not (
+            self._is_swept or self.settings.is_random
+        )
+        space = new_space(n_rows, width, self.columns, has_ladders)
         draws = np.tile(np.arange(len(self.columns), dtype=np.int32), (3, 1))
         fresh, ranked = np.empty((2, self._capacity + 1), np.int64)
         frontier = Frontier(fresh, ranked, np.zeros(2, np.int64))
@@ -91,9 +94,9 @@ class Workshop:
         if self._is_swept:
             is_small = n_rows <= _SMALL_ROWS and self.settings.criterion != "absolute_error"
             return by_sweeping(n_rows, ranking, is_random, is_small)
-        if is_random:
-            return AtRandom(ranking, np.empty((2, n_rows), np.int32))
         is_sparse = sp.issparse(self.problem.X)
+        if is_random:
+            return at_random(n_rows, ranking, is_sparse)
         sweeping = None if is_sparse else by_sweeping(n_rows, None, False, False, new_pairs())
         return by_histogram(n_rows, ranking, sweeping)
 
