@@ -80,7 +80,8 @@ def by_block(owner: type, name: str, model: Any, X: Any, *args: Any, **kwargs: A
     blocks = (X.blocks[at].compute() for at in range(X.numblocks[0]))
     if (block := next((block for block in blocks if block.shape[0]), None)) is None:
         raise ValueError("X has no rows.")
-    example, shared = call(model, block[:1]), dask.delayed(model, traverse=False)
+    example = call(model, block[:1])
+    shared = dask.delayed(model, traverse=False)
 
     def lazy(output: int | None) -> Any:
         empty = (example if output is None else example[output])[:0]

@@ -33,7 +33,8 @@ def replacements() -> dict[str, dict[str, Swap]]:
     found = {}
     for family in fastclf._MODULES:
         if importlib.util.find_spec(module := f"sklearn.{family}"):
-            ours, theirs = getattr(fastclf, family), vars(importlib.import_module(module))
+            ours = getattr(fastclf, family)
+            theirs = vars(importlib.import_module(module))
             pairs = {name: Swap(theirs.get(name), getattr(ours, name)) for name in ours.__all__}
             found[module] = {n: s for n, s in pairs.items() if s.original not in (None, s.ours)}
     return {module: swaps for module, swaps in found.items() if swaps}
@@ -82,7 +83,8 @@ def _report(verb: str, verbose: bool) -> list[str]:
 
 class _PatchedModule(ModuleType):
     def __getattribute__(self, name: str) -> Any:
-        value, module = super().__getattribute__(name), super().__getattribute__("__name__")
+        value = super().__getattribute__(name)
+        module = super().__getattribute__("__name__")
         swap = _swaps.get(module, {}).get(name)
         if swap is None or value is not swap.original or _is_library(asker := sys._getframe(1)):
             return value

@@ -164,7 +164,9 @@ def _run(estimator: Any, split: list[Any], repeats: int) -> tuple[Run, Array]:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         while len(times) < repeats and sum(map(sum, times)) < _ENOUGH_SECONDS:
-            model, compiled_before, start = clone(estimator), compile_seconds(), time.perf_counter()
+            model = clone(estimator)
+            compiled_before = compile_seconds()
+            start = time.perf_counter()
             model.fit(X_train, y_train)
             fitted = time.perf_counter()
             predictions = dense(model.predict(X_test))

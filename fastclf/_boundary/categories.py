@@ -61,7 +61,8 @@ def categorical_columns(X: Any, choice: Any) -> list[int]:
         dtypes = X.dtypes if _is_frame(X) else ()
         return [j for j, dtype in enumerate(dtypes) if _is_categorical(X, j, dtype)]
 
-    items, shape = list(choice), np.shape(X) if hasattr(X, "shape") else np.array(X, object).shape
+    items = list(choice)
+    shape = np.shape(X) if hasattr(X, "shape") else np.array(X, object).shape
     n_columns = shape[1] if len(shape) == 2 else 0
     if all(isinstance(item, bool | np.bool_) for item in items):
         if items and len(items) != n_columns:

@@ -83,7 +83,8 @@ class Blocks(Chunks):
 
     def reading(self, attach: Callable[[Sample, Any], Sample], n_groups: int = 1) -> Self:
         other = copy.copy(self)
-        other._reader, other.n_groups = self._reader._replace(attach=attach), n_groups
+        other._reader = self._reader._replace(attach=attach)
+        other.n_groups = n_groups
         return other
 
     def mapped(self, change: Callable[[Sample], Sample]) -> Self:

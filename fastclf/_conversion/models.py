@@ -74,7 +74,8 @@ def _monomials(model: Any, theirs: Any) -> None:
 def _neighbors(model: Any, theirs: Any) -> None:
     if any(np.ptp(factors) for factors in getattr(model, "_class_weights", [])):
         raise refusal(model, "scikit-learn's neighbours have no class_weight")
-    rows, targets = model._fit_X.copy(), vars(model).get("_y", np.empty(0))
+    rows = model._fit_X.copy()
+    targets = vars(model).get("_y", np.empty(0))
     if hasattr(model, "classes_"):
         classes = model.classes_ if model.outputs_2d_ else [model.classes_]
         targets = (
@@ -83,7 +84,8 @@ def _neighbors(model: Any, theirs: Any) -> None:
     theirs.fit(rows, targets.copy() if targets.size else None)
     if model.effective_metric_ != "precomputed" and (k := min(3, rows.shape[0])) > 1:
         probes = rows[:: rows.shape[0] // _PROBES + 1].copy()
-        exact, found = model._index().nearest(probes, k)[0], theirs.kneighbors(probes, k)[0]
+        exact = model._index().nearest(probes, k)[0]
+        found = theirs.kneighbors(probes, k)[0]
         if abs(found - exact)[:, 1:].mean() > _BLURRED * exact.mean() > 0:
             raise refusal(model, "scikit-learn's distances lose their digits. Centre the columns")
     if hasattr(model, "feature_names_in_"):

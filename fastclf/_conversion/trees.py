@@ -40,7 +40,8 @@ def convert_forest(model: Any, theirs: Any) -> None:
     members = model.estimators_
     copy_fitted(model, theirs)
     del theirs.categories_
-    theirs.estimator_, theirs.estimators_ = namesake(model.estimator_), list(map(namesake, members))
+    theirs.estimator_ = namesake(model.estimator_)
+    theirs.estimators_ = list(map(namesake, members))
     for member, converted in zip(members, theirs.estimators_, strict=True):
         _check_columns(model, member.tree_.feature)
         convert_tree(member, converted)

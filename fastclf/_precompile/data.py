@@ -16,7 +16,8 @@ class Form(NamedTuple):
     density: float = 1.0  # below 1 the matrix is sparse
 
     def rows(self) -> Any:
-        generator, shape = np.random.default_rng(0), (self.n_rows, self.n_columns)
+        generator = np.random.default_rng(0)
+        shape = (self.n_rows, self.n_columns)
         if self.density < 1:
             return sp.random_array(shape, density=self.density, rng=generator, format="csr").astype(
                 self.dtype

@@ -107,10 +107,8 @@ class LinearDiscriminantAnalysis(
                 if self.solver != "svd" or self.store_covariance:
                     self.covariance_ = self._prior_weighted(sample, within)
                 if self.solver == "svd":
-                    self.xbar_, (self.scalings_, shares) = (
-                        centre,
-                        between_axes(within, self.priors_, self.tol),
-                    )
+                    self.xbar_ = centre
+                    self.scalings_, shares = between_axes(within, self.priors_, self.tol)
                 elif self.solver == "eigen":
                     total = covariance_of(self)(ungrouped(sample))
                     self.scalings_, shares = total_axes(within, total)
@@ -160,8 +158,6 @@ class LinearDiscriminantAnalysis(
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse, tags.transformer_tags.preserves_dtype = (
-            False,
-            ["float64", "float32"],
-        )
+        tags.input_tags.sparse = False
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags

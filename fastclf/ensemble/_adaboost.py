@@ -143,7 +143,9 @@ class AdaBoostClassifier(MetaEstimatorMixin, Classifier):
 
     def _unchanged(self, X: Any, reset: bool) -> Any:
         X = X.tocsr() if sp.issparse(X) and X.format != "csc" else X
-        X = X if hasattr(X, "shape") else np.asarray(X)
+        if not hasattr(X, "shape"):
+            table = np.asarray(X)
+            X = np.array(X, object) if table.dtype.kind == "U" else table  # numbers stay numbers
         if len(X.shape) < 2 and hasattr(self, "n_features_in_") and not reset:
             raise ValueError("X has one dimension. Reshape your data into rows and columns.")
         return validate_data(self, X, reset=reset, skip_check_array=True)
@@ -236,6 +238,7 @@ class AdaBoostClassifier(MetaEstimatorMixin, Classifier):
         return self.estimators_[index]
 
     def __sklearn_tags__(self) -> Tags:
-        tags, own = super().__sklearn_tags__(), get_tags(self._base()).input_tags
+        tags = super().__sklearn_tags__()
+        own = get_tags(self._base()).input_tags
         tags.input_tags.sparse, tags.input_tags.allow_nan = own.sparse, own.allow_nan
         return tags

@@ -118,7 +118,8 @@ class Forest(TreeModel):
         del parameters["random_state"]
         origins: list[Origin] = [(seed, parameters, sampling) for seed in seeds]
         if n_kept:
-            trees, origins = merged([self._grove, trees]), self._origins + origins
+            trees = merged([self._grove, trees])
+            origins = self._origins + origins
         self._grove, self._origins = trees, origins
 
     def _reweighed(self, problem: Problem, counts: Array) -> Array | None:

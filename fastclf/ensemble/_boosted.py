@@ -240,10 +240,8 @@ class HistGradientBoostingRegressor(Regressor, Boosting):
         if has_logs and (need := self._kind().unmet(targets.min(), present.max())):
             raise ValueError(f"loss={self.loss!r} needs y to be {need}.")
         if is_first:
-            self._has_logs, self._scale = (
-                has_logs,
-                1.0 if has_logs else float(unit_scale(abs(present).max())),
-            )
+            self._has_logs = has_logs
+            self._scale = 1.0 if has_logs else float(unit_scale(abs(present).max()))
         elif has_logs != self._has_logs:
             raise ValueError(
                 f"A warm start cannot change to loss={self.loss!r}, whose link differs."

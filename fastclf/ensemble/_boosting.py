@@ -46,7 +46,8 @@ class Boosting(GroveModel):
                     f"A warm start keeps all {self.n_iter_} rounds, but max_iter is fewer."
                 )
             rows = self._known_rows(X) if is_warm else self._begin(X)
-            train, held = self._sample(X, rows, y, sample_weight, is_first=not is_warm), None
+            train = self._sample(X, rows, y, sample_weight, is_first=not is_warm)
+            held = None
             is_large = X_val is not None or len(train.y) > _STOPS_EARLY_ABOVE
             self.do_early_stopping_ = (
                 is_large if self.early_stopping == "auto" else bool(self.early_stopping)

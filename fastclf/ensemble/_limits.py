@@ -58,7 +58,8 @@ _UNLIMITED = 2**31
 def limits_for(model: Any, problem: Problem, total_weight: float, curvature: float) -> GrowthLimits:
     """For weights that have been divided by their total. `curvature` is that of a typical row."""
     n_rows, n_features = problem.X.shape
-    directions, choice = monotonic_directions(_by_position(model), problem), model.interaction_cst
+    directions = monotonic_directions(_by_position(model), problem)
+    choice = model.interaction_cst
     unit = min(1 / total_weight, 1 / n_rows) * min(curvature, 1.0)
     return GrowthLimits(
         most_leaves=min(int(model.max_leaf_nodes or 0), _UNLIMITED),
@@ -77,7 +78,8 @@ def limits_for(model: Any, problem: Problem, total_weight: float, curvature: flo
 
 
 def _by_position(model: Any) -> Any:
-    constraints, names = model.monotonic_cst, list(getattr(model, "feature_names_in_", ()))
+    constraints = model.monotonic_cst
+    names = list(getattr(model, "feature_names_in_", ()))
     if not isinstance(constraints, dict):
         return constraints
     if unknown := [name for name in constraints if name not in names]:

@@ -15,7 +15,8 @@ class Members:
     """The list that users hold and may change, and what was in it when the forest last looked."""
 
     def __init__(self, trees: list[Any], is_stored: bool) -> None:
-        self.trees, self._stored = trees, [tree._grove for tree in trees] if is_stored else None
+        self.trees = trees
+        self._stored = [tree._grove for tree in trees] if is_stored else None
 
     def store_changes(self, forest: Any) -> None:
         groves = [getattr(tree, "_grove", None) for tree in self.trees]
@@ -27,7 +28,8 @@ class Members:
         for tree in self.trees:
             _check_member(forest, tree)
         self._stored = [tree._grove for tree in self.trees]
-        forest._grove, forest._origins = merged(self._stored), list(map(_origin, self.trees))
+        forest._grove = merged(self._stored)
+        forest._origins = list(map(_origin, self.trees))
 
 
 def members_of(forest: Any) -> Members:
@@ -63,7 +65,8 @@ def _meaning(model: Any) -> tuple[Any, Any]:
 def _check_member(forest: Any, tree: Any) -> None:
     if not isinstance(tree, SingleTree) or not tree.__sklearn_is_fitted__():
         raise TypeError(f"estimators_ must hold fitted fastclf trees, not {tree!r}.")
-    (names, targets), (own_names, own_targets) = _meaning(forest), _meaning(tree)
+    names, targets = _meaning(forest)
+    own_names, own_targets = _meaning(tree)
     facts = {
         "n_features_in_": (forest.n_features_in_, tree.n_features_in_),
         "categories_": (forest.categories_, tree.categories_),

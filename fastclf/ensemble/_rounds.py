@@ -94,7 +94,8 @@ class Rounds:
         model.n_iter_ += 1
 
     def _store_trees(self) -> None:
-        self._trees, self._gains = [joined(self._trees)], [np.concatenate(self._gains)]
+        self._trees = [joined(self._trees)]
+        self._gains = [np.concatenate(self._gains)]
         self._model._grove, self._model._gains = self._trees[0], self._gains[0]
 
     def _review(self, is_scored: bool) -> float:
@@ -116,11 +117,9 @@ class Rounds:
 
     def _has_stalled(self) -> bool:
         """Whether none of the last few scores beats the one before them by `tol`."""
-        scores, n, tol = (
-            (self._held or self._train).scores,
-            self._model.n_iter_no_change,
-            self._model.tol,
-        )
+        scores = (self._held or self._train).scores
+        n = self._model.n_iter_no_change
+        tol = self._model.tol
         if self._model.scoring == "loss":
             tol *= min(abs(scores[0]) / _SMALL_LOSS, 1.0)
         return len(scores) > n and not any(score > scores[-n - 1] + tol for score in scores[-n:])

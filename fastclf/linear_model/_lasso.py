@@ -51,14 +51,16 @@ class SparseRegressor(SquaresRegressor):
                     else ordinary(problem, 1e-8)
                 )
                 gap = 0.0 if plain.is_converged else np.inf
-                coef, reports = plain.coef, [Progress(1, gap, plain.is_converged)] * n_outputs
+                coef = plain.coef
+                reports = [Progress(1, gap, plain.is_converged)] * n_outputs
             else:
                 coordinates = problem.form(Coordinates)
                 found = map_items(fit, range(n_outputs), 30.0 * problem.n_features**2)
                 coef = np.column_stack([column for column, _ in found])
                 reports = [report for _, report in found]
             self._store(posed, coef)
-        counts, gaps = [one.n_sweeps for one in reports], np.array([one.gap for one in reports])
+        counts = [one.n_sweeps for one in reports]
+        gaps = np.array([one.gap for one in reports])
         self.n_iter_: Any = counts[0] if n_outputs == 1 else counts
         self.dual_gap_: Any = gaps[0] if n_outputs == 1 else gaps
         self._report(reports)

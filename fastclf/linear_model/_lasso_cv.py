@@ -38,14 +38,10 @@ class PathRegressor(SparseRegressor):
         """Choose and fit. `params` may hold `groups`, or whatever metadata routing passes on."""
         with self._fitting():
             rows = training_features(self, X, finite=False)
-            targets, weights = (
-                regression_vector(self, y, rows.shape[0]),
-                sample_weights(sample_weight, rows.shape[0]),
-            )
-            posed, ratios = (
-                pose(self, rows, targets, weights),
-                np.ravel(self.l1_ratio).astype(np.float64),
-            )
+            targets = regression_vector(self, y, rows.shape[0])
+            weights = sample_weights(sample_weight, rows.shape[0])
+            posed = pose(self, rows, targets, weights)
+            ratios = np.ravel(self.l1_ratio).astype(np.float64)
             if not (len(ratios) and ratios.min() >= 0 and ratios.max() <= 1):
                 raise ValueError(f"l1_ratio must lie between 0 and 1, not {self.l1_ratio}.")
             folds = list(

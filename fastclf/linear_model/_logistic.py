@@ -216,7 +216,8 @@ class LogisticRegression(LogisticClassifier):
         """From the strongest penalty to the weakest, each fit starts where the last one ended."""
         for model in models:
             model._check_parameters()
-        data, columns = models[0]._read(X, y, sample_weight), models[0]._learned()
+        data = models[0]._read(X, y, sample_weight)
+        columns = models[0]._learned()
         # A copy pays, over many fits.
         quick = data if isinstance(data, Chunks) else data._replace(X=compressed(data.X))
         starts: dict[float, tuple[Array, Array]] = {}  # by l1_ratio

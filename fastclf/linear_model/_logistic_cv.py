@@ -143,7 +143,8 @@ class LogisticRegressionCV(LogisticClassifier):
             else:
                 winners = np.nan_to_num(scores, nan=-np.inf).argmax(axis=0)
                 mean = paths[winners, np.arange(len(winners))].mean(axis=0)
-                self.coef_, self.intercept_ = mean[:, :-1].copy(), mean[:, -1].copy()
+                self.coef_ = mean[:, :-1].copy()
+                self.intercept_ = mean[:, -1].copy()
             chosen = np.mean([[*settings[at].values()] for at in winners], axis=0)
             n_iter = np.array([[fit[3] for fit in row] for row in fits], np.int32)
             self._publish(

@@ -48,10 +48,13 @@ _RULES = SQUARES_RULES | {
 
 
 def _solve(model: Any, problem: LeastSquares) -> Array:
-    alphas, n_outputs = np.asarray(model.alpha, np.float64).ravel(), problem.n_outputs
+    alphas = np.asarray(model.alpha, np.float64).ravel()
+    n_outputs = problem.n_outputs
     if len(alphas) not in (1, n_outputs) or not (np.isfinite(alphas).all() and alphas.min() >= 0):
         raise ValueError(f"alpha must be a number >= 0, or one for each of {n_outputs} outputs.")
-    alphas, n_steps, is_converged = np.resize(alphas, n_outputs) / problem.total_weight, 1, True
+    alphas = np.resize(alphas, n_outputs) / problem.total_weight
+    n_steps = 1
+    is_converged = True
     with solving(problem):
         if model.positive:
             coef = non_negative(problem, alphas)
@@ -164,7 +167,8 @@ class RidgeClassifier(TwoStageFit, LinearClassifier):
             self.classes_, count = classes[0], len(classes[0])
             is_member = labels == np.arange(count == 2, count)
         else:
-            self.classes_, is_member = np.arange(len(classes)), memberships(classes, labels)
+            self.classes_ = np.arange(len(classes))
+            is_member = memberships(classes, labels)
         return pose(self, X, 2.0 * is_member - 1, weights)
 
     def _conclude(self, posed: Posed) -> None:

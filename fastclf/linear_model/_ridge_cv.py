@@ -110,16 +110,15 @@ class RidgeCV(SquaresRegressor):
             elif self.store_cv_results or self.alpha_per_target:
                 raise ValueError("store_cv_results and alpha_per_target need cv=None.")
             else:
-                model, settings = (
-                    Ridge(fit_intercept=self.fit_intercept),
-                    [{"alpha": a} for a in alphas.tolist()],
-                )
+                model = Ridge(fit_intercept=self.fit_intercept)
+                settings = [{"alpha": a} for a in alphas.tolist()]
                 scores = path_scores(self, model, settings, rows, targets, weights, params, None)[
                     0
                 ].mean(axis=1)
             if np.isnan(scores).all(axis=0).any():
                 raise ValueError("Every alpha scores NaN, as it does on 1 sample.")
-            chosen, best = alphas[np.nanargmax(scores, axis=0)], np.nanmax(scores, axis=0)
+            chosen = alphas[np.nanargmax(scores, axis=0)]
+            best = np.nanmax(scores, axis=0)
             self.alpha_: Any = chosen if chosen.ndim else float(chosen)
             self.best_score_: Any = best if chosen.ndim else float(best)
             penalties = np.resize(chosen, posed.problem.Y.shape[1]) / posed.problem.total_weight
@@ -131,7 +130,8 @@ class RidgeCV(SquaresRegressor):
         self, posed: Posed, alphas: Array, weights: Array | None, params: dict[str, Any]
     ) -> Array:
         """By alpha, and by output too if each chooses for itself."""
-        problem, arguments = posed.problem, score_arguments(self, weights, params)
+        problem = posed.problem
+        arguments = score_arguments(self, weights, params)
         with solving(problem), np.errstate(invalid="ignore", divide="ignore"):
             errors = left_out_errors(problem, alphas / problem.total_weight)
         is_apart = self.alpha_per_target and problem.Y.shape[1] > 1
@@ -139,7 +139,8 @@ class RidgeCV(SquaresRegressor):
             results = np.square(errors, out=errors) * (1 if weights is None else weights[:, None])
             scores = -results.mean(axis=1 if is_apart else (1, 2))
         else:
-            results, scorer = problem.Y - errors, Scorecard(self, self.scoring).scorers[SOLE]
+            results = problem.Y - errors
+            scorer = Scorecard(self, self.scoring).scorers[SOLE]
             parts = (
                 range(problem.Y.shape[1]) if is_apart else [0 if posed.is_vector else slice(None)]
             )

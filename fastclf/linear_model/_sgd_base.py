@@ -118,7 +118,8 @@ class StochasticModel(LinearModel):
     def _keep(self, learners: list[Learner]) -> None:
         self._learners = [(np.array([numbers]), *arrays) for numbers, *arrays in learners]
         coef, intercepts = map(np.array, zip(*map(learned, learners), strict=True))
-        self.coef_, self.intercept_ = coef if hasattr(self, "classes_") else coef[0], intercepts
+        self.coef_ = coef if hasattr(self, "classes_") else coef[0]
+        self.intercept_ = intercepts
         self.t_ = max(float(learner.numbers["t"]) for learner in learners)
 
     def _resumed(self) -> list[Learner]:
@@ -145,8 +146,10 @@ class StochasticModel(LinearModel):
         n_epochs: int | None,
     ) -> None:
         """`output` gives each one's targets and weights. `held_out` has rows, and a metric."""
-        loss, learners = CLASS_LOSSES[self.loss](float(self.epsilon)), self._resumed()
-        schedule, seeds = self._schedule(loss, sp.issparse(X)), self._seeds(len(learners))
+        loss = CLASS_LOSSES[self.loss](float(self.epsilon))
+        learners = self._resumed()
+        schedule = self._schedule(loss, sp.issparse(X))
+        seeds = self._seeds(len(learners))
         tol, is_adaptive = self.tol, self.learning_rate == "adaptive"
         stopping = Stopping(n_epochs or self.max_iter, tol, self.n_iter_no_change, is_adaptive)
         X = canonical(X) if schedule.kind >= sgd_epoch.PASSIVE_1 else X
@@ -156,7 +159,8 @@ class StochasticModel(LinearModel):
             judge = None
             if held_out:
                 rows, metric = held_out
-                judge, weights = _judge(X[rows], y[rows], weights[rows], metric), weights.copy()
+                judge = _judge(X[rows], y[rows], weights[rows], metric)
+                weights = weights.copy()
                 weights[rows] = 0
             return train(
                 X, y, weights, loss, schedule, stopping, learners[k], seeds[k], judge, advance
@@ -172,10 +176,8 @@ class StochasticModel(LinearModel):
         curves, have_stopped = zip(*found, strict=True)
         self._keep(learners)
         if X.dtype == np.float32:
-            self.coef_, self.intercept_ = (
-                self.coef_.astype(X.dtype),
-                self.intercept_.astype(X.dtype),
-            )
+            self.coef_ = self.coef_.astype(X.dtype)
+            self.intercept_ = self.intercept_.astype(X.dtype)
         self.n_iter_ = max(map(len, curves))
         total = np.sum(
             [curve + curve[-1:] * (self.n_iter_ - len(curve)) for curve in curves], axis=0
@@ -195,7 +197,8 @@ class StochasticModel(LinearModel):
         if count == 1:
             first, second = generator.randint(_MOST_SEED, size=2).tolist()
             return [second if hasattr(self, "classes_") else first]
-        seeds, own = generator.randint(_MOST_SEED, size=count), np.random.RandomState(0)
+        seeds = generator.randint(_MOST_SEED, size=count)
+        own = np.random.RandomState(0)
         for k, seed in enumerate(seeds):
             own.seed(seed)
             seeds[k] = own.randint(_MOST_SEED, size=2)[1]

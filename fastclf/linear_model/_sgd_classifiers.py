@@ -72,7 +72,8 @@ class StochasticClassifier(LinearClassifier, StochasticModel):
         return len(self.classes_) if len(self.classes_) > 2 else 1
 
     def _learn(self, X: Matrix, labels: Array, sample_weight: Any, n_epochs: int | None) -> None:
-        given, is_binary = sample_weights(sample_weight, len(labels)), len(self.classes_) == 2
+        given = sample_weights(sample_weight, len(labels))
+        is_binary = len(self.classes_) == 2
         factors = class_weights(self.class_weight, self.classes_, labels, given)
         weights = np.ones(len(labels)) if given is None else given
 

@@ -49,7 +49,8 @@ def pose(model: Any, X: Matrix, y: Array, weights: Array | None) -> Posed:
 
 
 def pose_chunks(model: Any, X: Any, y: Any, sample_weight: Any) -> Posed:
-    chunks, has_intercept = numeric_chunks(model, X, y, sample_weight), bool(model.fit_intercept)
+    chunks = numeric_chunks(model, X, y, sample_weight)
+    has_intercept = bool(model.fit_intercept)
     if chunks.shape[0] <= chunks.shape[1]:  # the rows take less room than their covariance would
         rows, targets, weights, *_ = gathered(chunks)
         return Posed(LeastSquares(rows, targets, weights, has_intercept), np.ndim(y) == 1)

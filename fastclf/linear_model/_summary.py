@@ -79,15 +79,12 @@ def summary_of(model: Any, estimates: Array, outputs: list[Any], confidence: flo
         raise ValueError(f"This {type(model).__name__} has no summary, because {facts}.")
     names = getattr(model, "feature_names_in_", [f"x{j}" for j in range(model.n_features_in_)])
     order = np.arange(-facts["has_intercept"], len(names))
-    terms, which = (
-        [[*names, "intercept"][at] for at in order],
-        0 if len(outputs) == 1 else slice(None),
-    )
-    estimates, errors = (
-        estimates[:, order][which].astype(np.float64),
-        facts["errors"][:, order][which],
-    )
-    df, statistics = facts["residual_df"] if facts["is_t"] else np.inf, estimates / errors
+    terms = [[*names, "intercept"][at] for at in order]
+    which = 0 if len(outputs) == 1 else slice(None)
+    estimates = estimates[:, order][which].astype(np.float64)
+    errors = facts["errors"][:, order][which]
+    df = facts["residual_df"] if facts["is_t"] else np.inf
+    statistics = estimates / errors
     reach = errors * special.stdtrit(df, (1 + confidence) / 2)
     return Summary(
         terms,

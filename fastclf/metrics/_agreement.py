@@ -13,7 +13,8 @@ from fastclf_kernels.scoring import agreement
 
 _NAN = Rule(lambda value: isinstance(value, float) and math.isnan(value), "NaN")
 _KAPPA_POWERS = {None: 0, "linear": 1, "quadratic": 2}
-_KAPPA_WEIGHTS, _KAPPA = one_of("linear", "quadratic") | NONE, number(-1, 1, "[]") | _NAN
+_KAPPA_WEIGHTS = one_of("linear", "quadratic") | NONE
+_KAPPA = number(-1, 1, "[]") | _NAN
 _RATIOS = {"LR+": number(1, ends="[]") | _NAN, "LR-": number(0, 1, "[]") | _NAN}
 _RATIO_STAND_INS = _NAN | Rule(
     lambda value: (

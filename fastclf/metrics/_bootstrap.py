@@ -94,7 +94,8 @@ def bootstrap_interval(
     given = metric.keywords.get("sample_weight") if sample_weight is None else sample_weight
     weights = sample_weights(given, count_rows(y_true))
     if weights is not None and are_counts(weights) and not _takes_weights(metric):
-        rows, weights = np.arange(len(weights)).repeat(weights.astype(np.intp)), None
+        rows = np.arange(len(weights)).repeat(weights.astype(np.intp))
+        weights = None
         y_true, y_pred = take_rows(y_true, rows), take_rows(y_pred, rows)
     estimate, usual_warnings = _estimate(metric, y_true, y_pred, weights)
 

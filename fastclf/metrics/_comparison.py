@@ -30,7 +30,8 @@ class Indicators(NamedTuple):
 
 
 def compare_labels(y_true: Any, y_pred: Any, sample_weight: Any) -> Tally | Indicators:
-    true, predicted = outcomes(y_true, "y_true"), outcomes(y_pred, "y_pred")
+    true = outcomes(y_true, "y_true")
+    predicted = outcomes(y_pred, "y_pred")
     require_same_length(y_true=true, y_pred=predicted)
     weights = sample_weights(sample_weight, true.shape[0], signed=True)
     if true.shape != predicted.shape:
@@ -98,7 +99,8 @@ def require_same_kind(labels: Array, classes: Array, name: str) -> None:
 def places(labels: list[Any], among: list[Any]) -> Array:
     """The position of each label in another list, or -1."""
     if among and isinstance(among[0], np.datetime64 | datetime.date):  # equal, yet hashed apart
-        labels, among = [*map(_as_datetime, labels)], [*map(_as_datetime, among)]
+        labels = [*map(_as_datetime, labels)]
+        among = [*map(_as_datetime, among)]
     place = {label: at for at, label in enumerate(among)}
     return np.array([place.get(label, -1) for label in labels], np.intp)
 

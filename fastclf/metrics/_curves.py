@@ -103,7 +103,8 @@ def precision_recall_curve(
     thin = functools.partial(curves.without_flat_runs, n_fixed=2) if drop_intermediate else None
     curve = binary_curve(y_true, y_score, pos_label, sample_weight, thin)
     has_positives = curve.true_positives[-1] != 0
-    precision, recall = curves.precision(curve), curves.rate(curve.true_positives)
+    precision = curves.precision(curve)
+    recall = curves.rate(curve.true_positives)
     if not has_positives:
         warnings.warn("y_true has no positives, so recall counts as 1.", stacklevel=2)
         recall[0], recall[1:] = 0, 1

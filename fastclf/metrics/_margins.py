@@ -53,7 +53,8 @@ def _of_indicators(indicators: Indicators, labels: Any, by_row: bool) -> Margins
     if by_row:
         table = row_margins(true, predicted)
         return Margins(table[0], table[1], table[2], true.shape[1])
-    table, total = label_margins(true, predicted, weights), indicators.total_weight
+    table = label_margins(true, predicted, weights)
+    total = indicators.total_weight
     # A label that every row has must leave no rest, though its weight was summed in another order.
     is_full = abs(total - table[1]) <= true.shape[0] * np.finfo(float).eps * abs(total)
     return Margins(table[0], table[1], table[2], np.where(is_full, table[1], total))

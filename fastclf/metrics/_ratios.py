@@ -43,7 +43,8 @@ JACCARD = Ratio(
 
 def f_beta(beta: float) -> Ratio:
     squared = min(float(beta), 1e100) ** 2
-    of_true, of_predicted = squared / (1 + squared), 0.0 if beta == math.inf else 1 / (1 + squared)
+    of_true = squared / (1 + squared)
+    of_predicted = 0.0 if beta == math.inf else 1 / (1 + squared)
 
     def terms(m: Margins) -> tuple[Array, Array]:
         misses = of_true * (m.true - m.right) + of_predicted * (m.predicted - m.right)

@@ -57,7 +57,8 @@ def classification_report(
 
     ratios = PRECISION, RECALL, f_beta(1)
     each = averaging(_NAME, compared, labels, None, None, zero_division)
-    scores, support = [each.of(r) for r in ratios], as_counts(each.margins.true, sample_weight)
+    scores = [each.of(r) for r in ratios]
+    support = as_counts(each.margins.true, sample_weight)
     pooled = each._replace(margins=each.margins.pooled(), average="micro")
     is_accuracy = not is_multilabel and set(shown) >= set(listed(classes))
     averages = {

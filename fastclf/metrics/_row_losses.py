@@ -93,7 +93,8 @@ def summarise(
     loss: row_losses.RowLoss, scored: Scored, classes: list[Any], name: str
 ) -> row_losses.RowTotals:
     """Sum a loss, and refuse scores that are not finite. With an indicator, the sum is void."""
-    truth, scores = scored.truth, scored.scores.reshape(len(scored.scores), -1)
+    truth = scored.truth
+    scores = scored.scores.reshape(len(scored.scores), -1)
     if not isinstance(truth, Codes):
         truth = Codes(np.zeros(len(scores), np.int32), 0, np.zeros(1, int))
     columns = places(listed(truth.candidates), classes)

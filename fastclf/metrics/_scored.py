@@ -52,7 +52,8 @@ class Scored(NamedTuple):
         values, offset, candidates, _ = self.truth
         if label not in self.classes:
             return np.zeros(len(values), bool)
-        matches, code = np.empty(len(values), bool), listed(candidates).index(label) + offset
+        matches = np.empty(len(values), bool)
+        code = listed(candidates).index(label) + offset
         map_spans(lambda a, b: np.equal(values[a:b], code, matches[a:b]), len(values), 0.5, most=8)
         return matches
 
@@ -95,7 +96,8 @@ def check_scores(y_true: Any, y_score: Any, sample_weight: Any) -> Scored:
     """
     if isinstance(y_score, Scored):
         return y_score._replace(weights=sample_weight)
-    levels, given = None, y_score if hasattr(y_score, "dtype") else np.asarray(y_score)
+    levels = None
+    given = y_score if hasattr(y_score, "dtype") else np.asarray(y_score)
     scores = real_values(given, "y_score")
     if scores.dtype != given.dtype and max(-scores.min(), scores.max()) >= _EXACT_INTEGERS:
         levels, positions = np.unique(np.asarray(given), return_inverse=True)

@@ -71,7 +71,8 @@ class Scorer(BaseScorer):
         raise AttributeError(f"{type(estimator).__name__} has no {' and no '.join(names)}.")
 
     def evaluate(self, estimator: Any, respond: Respond, y_true: Any, **metadata: Any) -> Any:
-        method, options = self.method_of(estimator), {**self._kwargs, **metadata}
+        method = self.method_of(estimator)
+        options = {**self._kwargs, **metadata}
         response = respond(method)
         if method != "predict" and is_classifier(estimator):
             y_true, response = self._by_class(y_true, response, method, estimator.classes_, options)
@@ -106,7 +107,8 @@ class Scorer(BaseScorer):
             known = np.union1d(classes, seen)
             # A class that the model never saw must not tie with those that it thinks unlikely.
             is_ranked = metric is _row_losses.top_k_accuracy_score
-            scores, classes = in_columns(scores, method, classes, known, is_ranked), known
+            scores = in_columns(scores, method, classes, known, is_ranked)
+            classes = known
             if not is_precision:
                 options["labels"] = known
             elif len(known) > 2:

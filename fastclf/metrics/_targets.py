@@ -67,7 +67,8 @@ def check_targets(
     elif isinstance(multioutput, str):
         modes.check(name, "multioutput", multioutput)
     else:
-        multioutput, n_outputs = real_values(multioutput, "multioutput"), true[0].size
+        multioutput = real_values(multioutput, "multioutput")
+        n_outputs = true[0].size
         if n_outputs == 1 or multioutput.shape != (n_outputs,):
             raise ValueError(
                 f"multioutput has {multioutput.size} weights, for {n_outputs} output(s)."

@@ -106,7 +106,8 @@ def roc_auc_test(
 
 
 def _positives(scored: Scored, pos_label: Any) -> Array:
-    is_positive, weights = positive_rows(scored, scored.or_greater(pos_label)), scored.weights
+    is_positive = positive_rows(scored, scored.or_greater(pos_label))
+    weights = scored.weights
     if weights is not None and not are_counts(weights):
         raise ValueError("For a standard error, sample_weight must count rows, in whole numbers.")
     n_positive = np.count_nonzero(is_positive) if weights is None else weights[is_positive].sum()

@@ -152,7 +152,8 @@ def compare_models(
             error.add_note(f"compare_models was trying {name!r}.")
             raise
         (train,), (test,) = train_and_test(scores)
-        mean, std = float(test.mean()), float(test.std()) if len(test) > 1 else np.nan
+        mean = float(test.mean())
+        std = float(test.std()) if len(test) > 1 else np.nan
         seconds = float((scores.fit_seconds + scores.score_seconds).mean())
         rows.append(Standing(name, mean, std, float(train.mean()) - mean, seconds, test))
     if all(np.isnan(row.mean) for row in rows):

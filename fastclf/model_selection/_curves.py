@@ -190,7 +190,9 @@ class _Incremental(Marker):
         yield Fitted(candidate, (clone(candidate.estimator),), fold.inputs, 0.0)
 
     def examine(self, fitted: Fitted, fold: Fold) -> Any:
-        model, data, (train, test) = fitted.model, fold.data, fold.rows.values()
+        model = fitted.model
+        data = fold.data
+        train, test = fold.rows.values()
         classes = {"classes": classes_and_codes(data.y)[0]} if is_classifier(model) else {}
         trials: list[Trial] = []
         for start, stop in zip([0, *self.sizes], self.sizes, strict=False):
@@ -198,7 +200,8 @@ class _Incremental(Marker):
                 Fold(data, (rows, test), fitted.candidate.is_pairwise, is_reused=False)
                 for rows in (train[start:stop], train[:stop])
             )
-            targets, watch = () if data.y is None else (batch.y["train"],), Stopwatch()
+            targets = () if data.y is None else (batch.y["train"],)
+            watch = Stopwatch()
             params = classes | batch.sliced(data.fit_params, "train")
             model.partial_fit(batch.inputs.lend("train", model), *targets, **params)
             grown = fitted._replace(inputs=seen.inputs, seconds=watch.lap())

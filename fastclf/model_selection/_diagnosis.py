@@ -139,7 +139,8 @@ def diagnose(
     own = {"scoring": SCORING, "target": number(-np.inf, ends="()") | NONE}
     check_arguments("diagnose", locals(), cv=CV | one_of("auto"), random_state=RANDOM_STATE, **own)
     X, y = indexable(X, y)
-    baseline, rng = baseline_for([estimator]), check_random_state(random_state)
+    baseline = baseline_for([estimator])
+    rng = check_random_state(random_state)
     is_classification = isinstance(baseline, Majority)
     imbalance = _imbalance(y) if is_classification else None
     scoring = scoring or (

@@ -76,7 +76,8 @@ class Experiment:
         self.cv = check_cv(cv, self._strata, classifier=is_stratified)
         self.leaves_one_out = type(self.cv) is LeaveOneOut
         routed = route(runner.title, estimator, self.cv, card, groups, params or {}, fit_method)
-        self._split_params, self.data = routed.split, Dataset(X, y, routed.fit, routed.score)
+        self._split_params = routed.split
+        self.data = Dataset(X, y, routed.fit, routed.score)
 
     def weigh_scores(self) -> None:
         """Without metadata routing, a search gives `sample_weight` to its scorers too."""

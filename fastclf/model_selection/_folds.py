@@ -32,7 +32,8 @@ class Inputs:
     def lend(self, side: Side, borrower: Any) -> Any:
         if side not in self._made:
             self._made[side] = self._make(side)
-        data, (last, held) = self._made[side], self._loans.get(side, (None, None))
+        data = self._made[side]
+        last, held = self._loans.get(side, (None, None))
         # A model may know its training rows by identity. It gets them back, if they are intact.
         if last is borrower and isinstance(data, np.ndarray) and _is_intact(held, data):
             return held

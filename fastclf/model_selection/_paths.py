@@ -28,10 +28,8 @@ def path_scores(
     """Each setting's score on each of the owner's folds, and what `keep` takes from each fit."""
     card = Scorecard(model, owner._scoring)
     weighting = {} if weights is None else {"sample_weight": weights}
-    routed, groups = (
-        _routed(owner, weights, params),
-        split_arguments(owner, weights, params).get("groups"),
-    )
+    routed = _routed(owner, weights, params)
+    groups = split_arguments(owner, weights, params).get("groups")
 
     runner = Runner(type(owner).__name__, owner.n_jobs, verbose=owner.verbose)
     with config_context(enable_metadata_routing=False):

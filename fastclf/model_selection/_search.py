@@ -182,7 +182,8 @@ class Search(MetaEstimatorMixin, Estimator):
             self.feature_names_in_ = self.best_estimator_.feature_names_in_
 
     def __sklearn_tags__(self) -> Tags:
-        tags, inner = super().__sklearn_tags__(), copy.deepcopy(get_tags(self.estimator))
+        tags = super().__sklearn_tags__()
+        inner = copy.deepcopy(get_tags(self.estimator))
         tags.estimator_type, tags.input_tags = inner.estimator_type, inner.input_tags
         tags.classifier_tags, tags.regressor_tags = inner.classifier_tags, inner.regressor_tags
         tags.target_tags.multi_output = inner.target_tags.multi_output

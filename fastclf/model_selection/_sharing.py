@@ -41,7 +41,8 @@ class Stopwatch:
         self._last = time.perf_counter() - compile_seconds()
 
     def lap(self) -> float:
-        before, self._last = self._last, time.perf_counter() - compile_seconds()
+        before = self._last
+        self._last = time.perf_counter() - compile_seconds()
         return max(self._last - before, 0.0)
 
 
@@ -126,7 +127,8 @@ class _Fitter:
             group = list(waiting.values())
 
         for one in group:
-            model, watch = fresh(one.candidate.stages[-1].template), Stopwatch()
+            model = fresh(one.candidate.stages[-1].template)
+            watch = Stopwatch()
             X, y, params = self._arguments(stage, model, training)
             try:
                 if stage.name is None and y is None:

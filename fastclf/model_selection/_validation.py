@@ -179,7 +179,8 @@ def cross_val_predict(
             if found := left_out(experiment.data, candidates, lambda m: getattr(m, method)(None)):
                 return found[0]
 
-    splits, n_rows = list(experiment.splits()), count_rows(experiment.data.X)
+    splits = list(experiment.splits())
+    n_rows = count_rows(experiment.data.X)
     tested = np.concatenate([row_numbers(test, n_rows) for _, test in splits])
     if (np.bincount(tested, minlength=n_rows) != 1).any():
         raise ValueError("cross_val_predict needs test folds that hold each row exactly once.")

@@ -88,10 +88,8 @@ class GaussianNB(NaiveBayes):
         means = np.ascontiguousarray(self.theta_, np.float64)
         if not means.shape == np.shape(self.var_) == self._squares.shape:
             raise ValueError(f"theta_ and var_ must have shape {self._squares.shape}.")
-        variances, is_used = (
-            usable_variances(self.var_, self._variances),
-            is_whole | (self._variances > 0),
-        )
+        variances = usable_variances(self.var_, self._variances)
+        is_used = is_whole | (self._variances > 0)
         offsets = -0.5 * (np.log(2 * np.pi * variances) * is_used).sum(axis=1)
         return naive_scores(X, means, np.ascontiguousarray(is_used / variances), offsets)
 

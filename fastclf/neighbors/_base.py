@@ -131,7 +131,8 @@ class Neighbors(MultiOutputMixin, Estimator):
                 f"The {X.format} format cannot tell a distance of 0 from none: use CSR."
             )
         finite: Finite = "allow-nan" if metric == "nan_euclidean" else True
-        is_spmatrix, X = isinstance(X, sp.spmatrix), boundary(self, X, finite=finite)
+        is_spmatrix = isinstance(X, sp.spmatrix)
+        X = boundary(self, X, finite=finite)
         if is_spmatrix and not isinstance(metric, str):  # to the user's function, * means a product
             X = sp.csr_matrix(X)
         if metric == "precomputed" and (X.data if sp.issparse(X) else X).min(initial=0) < 0:

@@ -96,12 +96,12 @@ class LayeredModel(Estimator):
             examples = Examples(
                 rows, np.ascontiguousarray(targets, np.float64), weights, np.flatnonzero(weights)
             )
-            units, generator = (
-                [rows.shape[1], *self._hidden_units(), n_outputs],
-                check_random_state(self.random_state),
-            )
+            units = [rows.shape[1], *self._hidden_units(), n_outputs]
+            generator = check_random_state(self.random_state)
             flat = self._flat(units) if resumes else self._begin(units, generator, rows.dtype)
-            self.n_layers_, self.n_outputs_, self.out_activation_ = len(units), n_outputs, output
+            self.n_layers_ = len(units)
+            self.n_outputs_ = n_outputs
+            self.out_activation_ = output
             self._activation = self.activation
             architecture = Architecture(units, _HIDDEN[self.activation], _OUTPUTS[output])
             if self.solver == "lbfgs":

@@ -47,7 +47,8 @@ def train_whole(model: Any, architecture: Architecture, examples: Examples, flat
             callback=note,
         )
     _refuse_overflow(model, found.fun, found.x)
-    model.n_iter_, model.loss_ = min(found.nit, model.max_iter), float(found.fun)
+    model.n_iter_ = min(found.nit, model.max_iter)
+    model.loss_ = float(found.fun)
     model.loss_curve_ = model.loss_curve_ + curve
     if found.status:
         _warn(
@@ -78,29 +79,27 @@ def train_in_batches(
             model.best_validation_score_ = validate(start)
             _refuse_overflow(model, model.best_validation_score_)
     schedule = model.learning_rate if model.solver == "sgd" else "constant"
-    model.loss_curve_, model.n_iter_, n_epochs = (
-        list(model.loss_curve_),
-        0,
-        1 if is_partial else model.max_iter,
-    )
+    model.loss_curve_ = list(model.loss_curve_)
+    model.n_iter_ = 0
+    n_epochs = 1 if is_partial else model.max_iter
     with progress_bar(type(model).__name__, n_epochs, model.verbose) as advance:
         while model.n_iter_ < n_epochs and not has_stopped:
             if model.shuffle:
                 generator.shuffle(trainer.order)
             model.loss_ = loss = trainer.run_epoch()
             _refuse_overflow(model, loss)
-            model.n_iter_, model.t_ = model.n_iter_ + 1, model.t_ + len(trainer.order)
+            model.n_iter_ = model.n_iter_ + 1
+            model.t_ = model.t_ + len(trainer.order)
             model.loss_curve_.append(loss)
             advance(loss=loss)
             if validate is None:
-                gain, model.best_loss_ = model.best_loss_ - loss, min(model.best_loss_, loss)
+                gain = model.best_loss_ - loss
+                model.best_loss_ = min(model.best_loss_, loss)
             else:
                 score = validate(current := net.read(net.weights))
                 _refuse_overflow(model, score)
-                model.validation_scores_, gain = (
-                    [*model.validation_scores_, score],
-                    score - model.best_validation_score_,
-                )
+                model.validation_scores_ = [*model.validation_scores_, score]
+                gain = score - model.best_validation_score_
                 if gain > 0:
                     model.best_validation_score_, best = score, current
             model._n_stalled = model._n_stalled + 1 if gain < model.tol else 0
@@ -108,11 +107,9 @@ def train_in_batches(
                 clock["base_rate"] = model.learning_rate_init / (model.t_ + 1) ** model.power_t
             has_stopped = model._n_stalled > model.n_iter_no_change
             if has_stopped and schedule == "adaptive" and clock["base_rate"] > _SLOWEST_RATE:
-                clock["base_rate"], model._n_stalled, has_stopped = (
-                    clock["base_rate"] / _SLOWING,
-                    0,
-                    False,
-                )
+                clock["base_rate"] = clock["base_rate"] / _SLOWING
+                model._n_stalled = 0
+                has_stopped = False
     moments = [net.read(moment) for moment in trainer.moments if len(moment)]
     model._optimiser = model.solver, float(clock["base_rate"]), int(clock["n_steps"]), moments
     flat = net.read(net.weights) if validate is None else best
@@ -130,10 +127,8 @@ def _resumed(
     model: Any, architecture: Architecture, examples: Examples, flat: Array, is_partial: bool
 ) -> Trainer:
     """Only `partial_fit` goes on with the optimiser's state."""
-    wanted, n_rows = (
-        _USUAL_BATCH if model.batch_size == "auto" else int(model.batch_size),
-        len(examples.rows),
-    )
+    wanted = _USUAL_BATCH if model.batch_size == "auto" else int(model.batch_size)
+    n_rows = len(examples.rows)
     if model.batch_size != "auto" and wanted > n_rows:
         warnings.warn(
             f"batch_size={wanted} was cut to the {n_rows} rows that there are.", stacklevel=5

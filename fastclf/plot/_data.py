@@ -60,7 +60,8 @@ def class_scatter(
     """
     if len(features) != 2:
         raise ValueError(f"A scatter needs 2 features, not {features!r}.")
-    table, ax = check_table(X, y, features, feature_names), axes_or_new(ax)
+    table = check_table(X, y, features, feature_names)
+    ax = axes_or_new(ax)
     table.scatter(ax, 0, 1)
     label_axes(ax, *table.names)
     add_legend(ax)
@@ -153,7 +154,8 @@ def decision_boundary(
     colours = palette[places(listed(predicted), listed(table.classes))][codes]
 
     ax = axes_or_new(ax)
-    image, extent = colours.reshape(resolution, resolution, 4), (*limits[0], *limits[1])
+    image = colours.reshape(resolution, resolution, 4)
+    extent = (*limits[0], *limits[1])
     ax.imshow(image, alpha=0.25, origin="lower", extent=extent, aspect="auto")
     table.scatter(ax, 0, 1)
     label_axes(ax, *table.names)
@@ -182,7 +184,8 @@ def stump_threshold(
     if not isinstance(stump, DecisionStumpClassifier):
         raise TypeError(f"stump_threshold needs a DecisionStumpClassifier, not {stump!r}.")
     prediction_features(stump, X, finite=False)
-    table, ax = check_table(X, y, [stump.feature_], feature_names), axes_or_new(ax)
+    table = check_table(X, y, [stump.feature_], feature_names)
+    ax = axes_or_new(ax)
     table.histogram(ax, 0, edge=stump.threshold_)
     if np.isfinite(stump.threshold_):
         ax.axvline(stump.threshold_, color="black", linestyle="--", label="threshold")

@@ -61,8 +61,11 @@ def roc_curve(
     curve, positive = _curve(y_true, y_score, pos_label, sample_weight)
     threshold = curves.best_threshold(curve, "youden", 1, 1, 1) if threshold is None else threshold
     at = np.count_nonzero(curve.thresholds >= threshold) - 1
-    fpr, tpr = curves.rate(curve.false_positives), curves.rate(curve.true_positives)
-    area, kept, ax = metrics.auc(fpr, tpr), _visible(fpr, tpr), axes_or_new(ax)
+    fpr = curves.rate(curve.false_positives)
+    tpr = curves.rate(curve.true_positives)
+    area = metrics.auc(fpr, tpr)
+    kept = _visible(fpr, tpr)
+    ax = axes_or_new(ax)
 
     line = RocCurveDisplay(fpr=fpr[kept], tpr=tpr[kept]).plot(ax).line_
     _annotate(line, name, f"AUC = {area:.3f}", (fpr[at], tpr[at]), f"cut-off at {threshold:.3g}")
@@ -94,7 +97,8 @@ def precision_recall_curve(
     """
     curve, positive = _curve(y_true, y_score, pos_label, sample_weight)
     even = curves.break_even(curve)
-    precision, recall = curves.precision(curve), curves.rate(curve.true_positives)
+    precision = curves.precision(curve)
+    recall = curves.rate(curve.true_positives)
     average = np.einsum("i,i", np.diff(recall), precision[1:])
     kept, ax = _visible(recall, precision)[::-1], axes_or_new(ax)
 

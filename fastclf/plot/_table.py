@@ -30,7 +30,8 @@ class Table(NamedTuple):
 
     def scatter(self, ax: "Axes", x: int, y: int, size: float = 16) -> None:
         """Larger classes go beneath. Of very many rows, each class shows a random sample."""
-        rng, colours = np.random.default_rng(0), class_colours(len(self.classes))
+        rng = np.random.default_rng(0)
+        colours = class_colours(len(self.classes))
         n_rows = len(self.columns[0])
         most = n_rows if n_rows <= _MOST_POINTS else _MOST_POINTS // len(self.classes)
         for label, rows, colour in zip(self.classes, self.members, colours, strict=True):
@@ -48,7 +49,8 @@ class Table(NamedTuple):
 
     def histogram(self, ax: "Axes", x: int, edge: float | None = None) -> None:
         """`edge` is a value at which one bin should end."""
-        values, colours = self.columns[x], class_colours(len(self.classes))
+        values = self.columns[x]
+        colours = class_colours(len(self.classes))
         low, high = self.limits(x, margin=0)
         bins = np.linspace(low, high, min(max(math.isqrt(len(values)), 10), 50) + 1)
         if edge is not None and low <= edge <= high:

@@ -96,7 +96,8 @@ class MinMaxScaler(Scaler):
     def _absorb(self, rows: Matrix, is_first: bool) -> None:
         (low, high), count = column_extremes(rows), len(rows)
         if not is_first:
-            low, high = np.fmin(low, self.data_min_), np.fmax(high, self.data_max_)
+            low = np.fmin(low, self.data_min_)
+            high = np.fmax(high, self.data_max_)
             count += self.n_samples_seen_
         self.data_min_: Array = low
         self.data_max_: Array = high
@@ -112,7 +113,8 @@ class MinMaxScaler(Scaler):
 
     def _mapping(self) -> ColumnMap:
         (start, end), ones = self._ends, np.ones(self.n_features_in_)
-        low, high = per_column(self, "data_min_"), per_column(self, "data_max_")
+        low = per_column(self, "data_min_")
+        high = per_column(self, "data_max_")
         spread = np.where(high - low <= NO_SPREAD * abs(high), 1.0, high - low)
         limits = (start, end) if self.clip else (-np.inf, np.inf)
         return ColumnMap(low, spread, (end - start) * ones, start * ones, *limits)

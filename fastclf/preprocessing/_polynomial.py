@@ -167,7 +167,8 @@ class PolynomialFeatures(TransformerMixin, Estimator):
         return itertools.chain.from_iterable(choose(range(self.n_features_in_), d) for d in degrees)
 
     def _sparse(self, rows: Matrix) -> Any:
-        expansion, shape = Expansion(*self._expansion), (rows.shape[0], self.n_output_features_)
+        expansion = Expansion(*self._expansion)
+        shape = (rows.shape[0], self.n_output_features_)
         counts, n_rows, kinds = sparse_counts(rows, expansion)
         n_stored = sum(count * n for count, n in zip(counts, n_rows.tolist(), strict=True))
         index_type = np.dtype(np.int32 if max(n_stored, *shape) <= MAX_ROWS else np.int64)

@@ -118,7 +118,8 @@ class StandardScaler(Scaler):
             self.scale_ = np.where(spread <= NO_SPREAD * abs(moments.means), 1.0, spread)
 
     def _mapping(self) -> ColumnMap:
-        zeros, ones = np.zeros(self.n_features_in_), np.ones(self.n_features_in_)
+        zeros = np.zeros(self.n_features_in_)
+        ones = np.ones(self.n_features_in_)
         origin = per_column(self, "mean_") if self.with_mean else zeros
         return ColumnMap(origin, per_column(self, "scale_") if self.with_std else ones, ones, zeros)
 

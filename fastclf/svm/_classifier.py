@@ -108,7 +108,8 @@ class SVC(Classifier, KernelMachine):
 
     def _solve(self, models: list[Any], X: Any, y: Any, sample_weight: Any) -> list[Assembly]:
         (classes,), codes = class_columns(self, y, count_rows(X), multi_output=False)
-        labels, given = codes[:, 0], sample_weights(sample_weight, len(codes))
+        labels = codes[:, 0]
+        given = sample_weights(sample_weight, len(codes))
         factors = class_weights(self.class_weight, classes, labels, given)
         weights = factors[labels] * (1 if given is None else given)
         totals = np.bincount(labels, weights)
@@ -120,7 +121,8 @@ class SVC(Classifier, KernelMachine):
             if self._wants_probabilities
             else None
         )
-        source, labels = self._source(X, given), (is_present.cumsum() - 1)[labels]
+        source = self._source(X, given)
+        labels = (is_present.cumsum() - 1)[labels]
         Cs = [min(model.C, LARGEST_C) for model in models]
         with progress_bar("SVC", None, self.verbose) as advance:
             return fit_classes(source, labels, weights, Cs, self._budget(advance), seed)

@@ -35,13 +35,16 @@ class SupportExpansion(Estimator):
 
     def _store(self, X: Any, found: Assembly) -> None:
         """For two classes the stored signs favour the second, as in scikit-learn."""
-        sign, is_sparse = -1 if len(found.counts) == 2 else 1, sp.issparse(X) and self._geometry
+        sign = -1 if len(found.counts) == 2 else 1
+        is_sparse = sp.issparse(X) and self._geometry
         self._prepared: list[Any] = [None, None]
-        self.support_, self.n_support_ = found.rows.astype(np.int32), found.counts.astype(np.int32)
+        self.support_ = found.rows.astype(np.int32)
+        self.n_support_ = found.counts.astype(np.int32)
         vectors = np.empty((0, 0)) if self._geometry is None else X[found.rows].astype(np.float64)
         self.support_vectors_ = sparse_output(vectors) if is_sparse else vectors
         self.dual_coef_ = sparse_output(sign * found.coef) if is_sparse else sign * found.coef
-        self.intercept_, self.fit_status_ = sign * found.intercepts, int(not found.is_converged)
+        self.intercept_ = sign * found.intercepts
+        self.fit_status_ = int(not found.is_converged)
         if self._kernel == "linear" and self._geometry:  # whose products were about an origin
             self._coef = linear_weights(vectors, self._geometry[1], sign * found.coef, found.counts)
             self.intercept_ -= self._coef @ self._geometry[1]
@@ -79,7 +82,8 @@ class SupportExpansion(Estimator):
     def _kernel_decisions(self, X: Any) -> Array:
         coef = np.ascontiguousarray(dense(self.dual_coef_), np.float64)
         counts = np.asarray(self.n_support_)
-        n_machines, n_vectors = max(len(counts) * (len(counts) - 1) // 2, 1), len(self.support_)
+        n_machines = max(len(counts) * (len(counts) - 1) // 2, 1)
+        n_vectors = len(self.support_)
         shapes = (max(len(counts) - 1, 1), n_vectors), (n_machines,)
         if (
             (coef.shape, np.shape(self.intercept_)) != shapes
@@ -94,7 +98,8 @@ class SupportExpansion(Estimator):
             fill = queries.against(np.arange(n_vectors), np.float64)[0]
         else:
             geometry = Geometry(functions.KernelFunction(*self._geometry[0]), *self._geometry[1:])
-            queries, fill = Points(X, geometry, may_adapt=False), self._fill(geometry)
+            queries = Points(X, geometry, may_adapt=False)
+            fill = self._fill(geometry)
         return decision_values(
             fill, queries, count_rows(X), coef, counts, np.asarray(self.intercept_, np.float64)
         )

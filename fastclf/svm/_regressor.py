@@ -54,7 +54,8 @@ class SVR(Regressor, KernelMachine):
     def _solve(self, models: list[Any], X: Any, y: Any, sample_weight: Any) -> list[Assembly]:
         targets = regression_vector(self, y, count_rows(X)).astype(np.float64)
         given = sample_weights(sample_weight, len(targets))
-        source, weights = self._source(X, given), np.ones(len(targets)) if given is None else given
+        source = self._source(X, given)
+        weights = np.ones(len(targets)) if given is None else given
         settings = [(min(model.C, LARGEST_C), float(model.epsilon)) for model in models]
         with progress_bar("SVR", None, self.verbose) as advance:
             return fit_regression(source, targets, weights, settings, self._budget(advance))

@@ -47,7 +47,9 @@ class TreeModel(MultiOutputMixin, GroveModel):
         return result
 
     def _paths(self, X: Any) -> list[Any]:
-        leaves, trees, matrices = self._walk(leaf_numbers, X), self._grove, []
+        leaves = self._walk(leaf_numbers, X)
+        trees = self._grove
+        matrices = []
         for t in range(trees.n_trees):
             tree = trees.part(t, t + 1)
             nodes, starts = paths(tree, np.ascontiguousarray(leaves[:, t]))

@@ -74,7 +74,8 @@ class Captions:
         # List the side that unseen categories do not take, so that the rule holds for them too.
         every, is_listed = self.model.categories_[self.tree.feature[node]], not is_right
         if self.tree.missing_go_to_left[node]:
-            left, is_listed = [value for value in every if value not in left], is_right
+            left = [value for value in every if value not in left]
+            is_listed = is_right
         names = [_category_name(value) for value in left]
         return "in" if is_listed else "not in", "{" + _wrapped(
             names, np.inf if is_padded else _WIDTH
@@ -116,7 +117,8 @@ class Captions:
         """The likeliest class's hue, as strong as its lead; or one hue, as strong as the value."""
         tree, hues = self.tree, np.zeros(self.tree.node_count, int)
         if self.has_classes and tree.n_outputs == 1:
-            hues, ranked = tree.value[:, 0].argmax(axis=1), np.sort(tree.value[:, 0])
+            hues = tree.value[:, 0].argmax(axis=1)
+            ranked = np.sort(tree.value[:, 0])
             second = ranked[:, -2] if tree.max_n_classes > 1 else 0.0
             strengths = (ranked[:, -1] - second) / (1 - second) * (tree.max_n_classes > 1)
         else:

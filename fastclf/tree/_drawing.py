@@ -24,7 +24,8 @@ def draw(
     ax.clear()
     ax.set_axis_off()
     columns = _columns(visits)
-    n_columns, n_levels = max(columns.values()) + 1, max(visit.depth for visit in visits) + 1
+    n_columns = max(columns.values()) + 1
+    n_levels = max(visit.depth for visit in visits) + 1
     places = {
         v.node: ((columns[v.node] + 0.5) / n_columns, 1 - (v.depth + 0.5) / n_levels)
         for v in visits

@@ -66,7 +66,8 @@ def export_text(
     |   |--- class: warm
     """
     _check("export_text", locals())
-    captions, lines = Captions(decision_tree, feature_names, class_names, decimals), []
+    captions = Captions(decision_tree, feature_names, class_names, decimals)
+    lines = []
 
     def write(depth: int, text: str) -> None:
         lines.append(("|" + " " * spacing) * depth + "|" + "-" * spacing + f" {text}\n")
@@ -147,7 +148,8 @@ def export_graphviz(
     """
     _check("export_graphviz", locals())
     captions = Captions(decision_tree, feature_names, class_names, precision)
-    colours, font = captions.colours() if filled else [], f"fontname={_quoted(fontname)}"
+    colours = captions.colours() if filled else []
+    font = f"fontname={_quoted(fontname)}"
     style = ", ".join(["filled"] * filled + ["rounded"] * rounded)
     style = style and f', style="{style}", color="black"'
     lines = ["digraph Tree {", f"node [shape=box{style}, {font}] ;"]
@@ -195,7 +197,8 @@ def _dot_label(captions: Captions, node: int, facts: list[str], place: int, is_h
         return _quoted(_box_text(captions, node, facts, place))
     lines = [_marked_up(fact) for fact in facts]
     if not captions.is_leaf(node):
-        name, (relation, bound) = _marked_up(captions.feature(node, "")), captions.test(node)
+        name = _marked_up(captions.feature(node, ""))
+        relation, bound = captions.test(node)
         name = name if captions.feature_names else f"x<SUB>{captions.tree.feature[node]}</SUB>"
         lines.insert(place, f"{name} {relation.replace('<=', '&le;')} {_marked_up(bound)}")
     return f"<{'<br/>'.join(lines)}>"
@@ -264,7 +267,8 @@ def plot_tree(
     from fastclf.tree._drawing import draw  # matplotlib is an extra
 
     captions = Captions(decision_tree, feature_names, class_names, precision)
-    visits, colours = list(captions.visits(max_depth)), captions.colours() if filled else None
+    visits = list(captions.visits(max_depth))
+    colours = captions.colours() if filled else None
 
     def box(visit: Visit) -> tuple[str, str | None]:
         if max_depth is not None and visit.depth > max_depth:

@@ -84,7 +84,8 @@ def features_drawn(max_features: Any, n_features: int) -> int:
 def monotonic_directions(constraints: Any, problem: Problem) -> Array | None:
     if constraints is None:
         return None
-    directions, n_features = np.asarray(constraints), problem.X.shape[1]
+    directions = np.asarray(constraints)
+    n_features = problem.X.shape[1]
     if problem.y.shape[1] > 1 or problem.n_classes > 2:
         raise ValueError("monotonic_cst needs one output, of numbers or of at most two classes.")
     if directions.shape != (n_features,) or not np.isin(directions, (-1, 0, 1)).all():

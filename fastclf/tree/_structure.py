@@ -41,7 +41,8 @@ class Tree:
         n_classes = getattr(model, "n_classes_", 1)
         shape, self.weighted_n_node_samples, self.value, self.impurity, _ = table_of(tree)
         self.node_count = self.capacity = len(shape.rights)
-        self.n_leaves, self.max_depth = len(shape.leaves), int(shape.depths.max())
+        self.n_leaves = len(shape.leaves)
+        self.max_depth = int(shape.depths.max())
         self.n_features, (self.n_outputs, self.max_n_classes) = n_features, tree.shape
         self.n_classes = np.full(self.n_outputs, n_classes, np.intp)
         self.n_node_samples = subtree_sums(shape, tree.n_rows).astype(np.intp)
@@ -52,16 +53,15 @@ class Tree:
             return array
 
         tests, thresholds = tree.splits["test"], tree.splits["threshold"]
-        self.children_left, self.children_right = by_node(shape.inner + 1, LEAF), shape.rights
+        self.children_left = by_node(shape.inner + 1, LEAF)
+        self.children_right = shape.rights
         self.feature = by_node(tests >> FLAG_BITS, UNDEFINED)
         self.threshold = by_node(np.where(tests & IS_CATEGORICAL, np.nan, thresholds), -2.0)
         self.missing_go_to_left = by_node(tests & MISSING_GOES_LEFT > 0, np.uint8(0))
         self.left_categories: dict[int, list[Any]] = {}
         for split in np.flatnonzero(tests & IS_CATEGORICAL):
-            values, mask = (
-                categories[tests[split] >> FLAG_BITS],
-                tree.masks[int(thresholds[split]) :],
-            )
+            values = categories[tests[split] >> FLAG_BITS]
+            mask = tree.masks[int(thresholds[split]) :]
             bits = np.unpackbits(mask[: len(values) // 8 + 1], count=len(values), bitorder="little")
             self.left_categories[int(shape.inner[split])] = [values[c] for c in bits.nonzero()[0]]
         for array in vars(self).values():

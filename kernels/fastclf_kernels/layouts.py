@@ -48,7 +48,8 @@ def compressed(X: Matrix) -> Matrix:
     indptr, row_ns = np.zeros(len(X) + 1, np.int32), 0.6 * X.shape[1]
     map_spans(lambda a, b: _count_entries(X[a:b], indptr[a + 1 :]), len(X), row_ns)
     indptr.cumsum(out=indptr)
-    values, columns = np.empty(indptr[-1], X.dtype), np.empty(indptr[-1], np.int32)
+    values = np.empty(indptr[-1], X.dtype)
+    columns = np.empty(indptr[-1], np.int32)
     map_spans(lambda a, b: _copy_entries(X[a:b], indptr[a:], values, columns), len(X), row_ns)
     return sp.csr_array((values, columns, indptr), shape=X.shape)
 

@@ -39,7 +39,8 @@ def products_about(sample: Sample, origins: Array) -> tuple[Array, Array]:
     Both count a last column of ones.
     """
     n_rows, side = sample.shape[0], sample.width + 1
-    n_sums, pitch = new_sums(sample).size, new_block(sample, 0).shape[1]
+    n_sums = new_sums(sample).size
+    pitch = new_block(sample, 0).shape[1]
 
     def parts(result: Array) -> tuple[Array, Array]:
         return result[-n_sums:].reshape(sample.n_groups, -1), result[:-n_sums].reshape(-1, pitch)

@@ -88,9 +88,11 @@ def _centred(
         if not is_centred:
             break
         shifts = sums / np.where(weights > 0, weights, 1)[:, None]
-        before, lost = products.diagonal() if is_matrix else products, shifts * sums
+        before = products.diagonal() if is_matrix else products
+        lost = shifts * sums
         is_accurate = ((lost.sum(axis=0) if is_matrix else lost) <= MOST_CANCELLED * before).all()
-        means, products = means + shifts, products - (shifts.T @ sums if is_matrix else lost)
+        means = means + shifts
+        products = products - (shifts.T @ sums if is_matrix else lost)
         if is_accurate:
             break
     return Scatter(weights, means, products)

@@ -64,7 +64,8 @@ def sort_pairs(keys: Array, ties: Array, start: int, stop: int, space: SortSpace
             is_after = comes_after(keys[i], ties[i], key, tie)
             keys[before] = space.keys[n_after] = keys[i]
             ties[before] = space.ties[n_after] = ties[i]
-            before, n_after = before + uint64(not is_after), n_after + uint64(is_after)
+            before = before + uint64(not is_after)
+            n_after = n_after + uint64(is_after)
         keys[before], ties[before], cut = key, tie, int64(before)
         for i in range(n_after):
             to = before + uint64(1) + i

@@ -61,7 +61,8 @@ def fold_panel(
 ) -> Block:
     """The scores of one tile of queries with one panel, starting from `first`."""
     width = simd.strip(panels)
-    tile, panel = simd.spread(first, HEIGHT, width), p * panels.shape[1] * width
+    tile = simd.spread(first, HEIGHT, width)
+    panel = p * panels.shape[1] * width
     top = t * queries.negated.shape[1] * HEIGHT
     for at in range(queries.n_features[t]):
         column = simd.load_rows(queries.negated, top + at * HEIGHT, 1, HEIGHT, 1)

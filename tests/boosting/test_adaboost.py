@@ -66,3 +66,10 @@ def test_what_cannot_be_boosted_is_refused():
         AdaBoostClassifier().fit([[0], [0]], [0, 1])
     with pytest.raises(ValueError, match="sample_weight"):
         AdaBoostClassifier(KNeighborsClassifier()).fit(*blobs())
+
+
+def test_a_list_of_rows_may_mix_text_and_numbers():
+    rows = [[sky, float(at)] for at, sky in enumerate(["rain", "sun", "snow"] * 10)]
+    y = [sky == "sun" for sky, _ in rows]
+    member = DecisionTreeClassifier(max_depth=1, categorical_features=[0])
+    assert AdaBoostClassifier(member).fit(rows, y).predict(rows).tolist() == y

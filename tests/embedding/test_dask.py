@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+import dask
 import dask.array as da
 import joblib
 import numpy as np
@@ -185,3 +186,13 @@ def test_a_worker_that_dies_changes_nothing(tmp_path):
     found = LogisticRegression().fit(rows.map_blocks(fragile, meta=X[:0]), y)
     assert len(list(tmp_path.iterdir())) > 5
     assert_array_equal(found.coef_, LogisticRegression().fit(rows, y).coef_)
+
+
+def test_a_tall_logistic_fit_takes_few_trips_to_the_optimum(client, monkeypatch, rng):
+    rows = rng.normal(size=(80_000, 4))
+    labels = rows @ [1, -1, 0.5, 0] + rng.logistic(size=len(rows)) > 0
+    trips, compute = [], dask.compute
+    monkeypatch.setattr(dask, "compute", lambda *tasks: trips.append(tasks) or compute(*tasks))
+    model = LogisticRegression().fit(da.from_array(rows, (20_000, -1)).persist(), labels)
+    assert 3 < len(trips) <= 9
+    assert_allclose(model.coef_, LogisticRegression(tol=1e-8).fit(rows, labels).coef_, atol=1e-4)

@@ -113,3 +113,12 @@ def test_repeated_sparse_entries_are_summed_before_the_threshold():
 def test_rows_that_have_no_meaning_are_refused(model, rows, cause):
     with pytest.raises(ValueError, match=cause):
         model.fit(rows, y)
+
+
+@pytest.mark.parametrize("name", ["MultinomialNB", "ComplementNB", "BernoulliNB"])
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+def test_many_rows_of_two_classes_get_scikit_learns_probabilities(name, form, rng):
+    counts, labels = form(rng.poisson(1.0, (900, 40)).astype(float)), rng.integers(0, 2, 900)
+    ours, reference = (getattr(side, name)().fit(counts, labels) for side in (naive_bayes, theirs))
+    for method in "predict_proba", "predict_joint_log_proba":
+        assert_allclose(getattr(ours, method)(counts), getattr(reference, method)(counts), 1e-10)

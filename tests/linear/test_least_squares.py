@@ -159,9 +159,12 @@ def test_the_ridge_classifier_is_scikit_learns(data):
 @SHAPES
 @FORMS
 @INTERCEPTS
-def test_leave_one_out_errors_are_those_of_refits(shape, form, fit_intercept):
+@pytest.mark.parametrize("n_alphas", [2, 7])  # few are solved one by one
+def test_leave_one_out_errors_are_those_of_refits(shape, form, fit_intercept, n_alphas):
     X, y, weights = regression_problem(*shape)
-    model = RidgeCV([1e-3, 5], fit_intercept=fit_intercept, store_cv_results=True)
+    model = RidgeCV(
+        np.geomspace(1e-3, 5, n_alphas), fit_intercept=fit_intercept, store_cv_results=True
+    )
     for i, row in enumerate(model.fit(form(X), y, weights).cv_results_):
         others = np.where(np.arange(len(y)) == i, 0, weights)
         fits = [Ridge(a, fit_intercept=fit_intercept).fit(X, y, others) for a in model.alphas]

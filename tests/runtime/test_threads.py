@@ -11,7 +11,7 @@ from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
 from fastclf.linear_model import LogisticRegression
-from fastclf_kernels.runtime import map_tasks, serial_blas, sum_spans, thread_limit
+from fastclf_kernels.runtime import map_items, map_tasks, serial_blas, sum_spans, thread_limit
 from fastclf_kernels.runtime.native import native_pools
 from fastclf_kernels.runtime.threads import spans, thread_count
 from tests.samples import blobs
@@ -127,3 +127,8 @@ def test_a_forked_child_gets_workers_of_its_own(run_python):
             print(pool.map(meet, [None]))
     """
     assert run_python(code) == "[[0, 1]]"
+
+
+@pytest.mark.parametrize("item_ns", [0, 1e4, 1e7])
+def test_items_come_back_in_order_however_they_are_batched(item_ns):
+    assert map_items(str, range(1000), item_ns) == [str(i) for i in range(1000)]

@@ -162,3 +162,16 @@ def test_nodes_with_many_and_few_classes_in_turn(criterion, rng, monkeypatch):
     found = tree(criterion).fit(X, y)
     monkeypatch.setattr(workshop, "_is_swept", lambda *_: True)
     assert_same_tree(found, tree(criterion).fit(X, y))
+
+
+@pytest.mark.parametrize("kind", [DecisionTreeClassifier, DecisionTreeRegressor])
+def test_random_trees_are_the_same_from_masks_and_from_lists(kind, rng):
+    """Dense rows of two classes or one number are summed by masks, and sparse ones by lists."""
+    X, weights = rng.normal(size=(300, 5)), rng.integers(1, 4, 300)
+    y = X[:, 0] + rng.normal(size=300) > 0
+    X[rng.random(X.shape) < 0.1] = np.nan
+    model = kind(splitter="random", min_samples_leaf=3, random_state=0)
+    masked, listed = (model.fit(rows, y, weights).tree_ for rows in (X, sp.csr_array(X)))
+    assert masked.node_count > 20
+    assert masked.feature.tolist() == listed.feature.tolist()
+    assert masked.threshold.tolist() == listed.threshold.tolist()

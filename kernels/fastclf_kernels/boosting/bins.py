@@ -24,8 +24,10 @@ class Binned(NamedTuple):
 
 def binned(X: Array, weights: Array | None, categories: Mapping[int, int], most: int) -> Binned:
     rows, n_features = sampled_rows(len(X), _SAMPLE_ROWS), X.shape[1]
-    sample, weights = X[rows], None if weights is None else weights[rows]
-    counts, edges = np.empty(n_features, np.int64), np.full((n_features, N_CODES), np.nan)
+    sample = X[rows]
+    weights = None if weights is None else weights[rows]
+    counts = np.empty(n_features, np.int64)
+    edges = np.full((n_features, N_CODES), np.nan)
 
     def task(start: int, stop: int) -> None:
         for block, columns in column_blocks(sample, start, stop):
@@ -35,7 +37,9 @@ def binned(X: Array, weights: Array | None, categories: Mapping[int, int], most:
                     if j in categories
                     else _cuts(column, weights, most)
                 )
-                counts[j], edges[j, : len(cuts)], edges[j, len(cuts)] = len(cuts) + 1, cuts, np.inf
+                counts[j] = len(cuts) + 1
+                edges[j, : len(cuts)] = cuts
+                edges[j, len(cuts)] = np.inf
 
     map_spans(task, n_features, 8.0 * len(sample))
     n_categories = np.array([categories.get(j, 0) for j in range(n_features)])

@@ -31,13 +31,12 @@ class Groups(NamedTuple):
 
 
 def grouped(bins: Binned, n_workers: int) -> Groups:
-    (n_features, n_rows), (bundles, members, own_codes, n_joint) = bins.codes.shape, _bundled(bins)
+    n_features, n_rows = bins.codes.shape
+    bundles, members, own_codes, n_joint = _bundled(bins)
     n_groups = min(round_up(-(-len(bundles) // GROUP_SIZE), n_workers), len(bundles))
     parts = [range(group, len(bundles), n_groups) for group in range(n_groups)]
-    codes, lanes = (
-        np.zeros((n_groups, n_rows, GROUP_SIZE), np.uint8),
-        np.empty(n_features, np.int64),
-    )
+    codes = np.zeros((n_groups, n_rows, GROUP_SIZE), np.uint8)
+    lanes = np.empty(n_features, np.int64)
     for at, features in enumerate(members):
         lanes[features] = at // n_groups
 
@@ -47,9 +46,12 @@ def grouped(bins: Binned, n_workers: int) -> Groups:
 
     map_spans(task, n_groups, 0.6 * codes[0].size)
     lists = [sorted(j for at in part for j in members[at]) for part in parts]
-    widths, firsts = np.array([len(part) for part in parts]), np.cumsum([0, *map(len, lists)])
-    sizes, commonest = np.zeros((n_groups, len(parts[0])), np.int64), np.zeros(n_features, np.int64)
-    n_listed, listed = np.zeros(n_features, np.int64), np.zeros((n_features, N_CODES, 2), np.uint8)
+    widths = np.array([len(part) for part in parts])
+    firsts = np.cumsum([0, *map(len, lists)])
+    sizes = np.zeros((n_groups, len(parts[0])), np.int64)
+    commonest = np.zeros(n_features, np.int64)
+    n_listed = np.zeros(n_features, np.int64)
+    listed = np.zeros((n_features, N_CODES, 2), np.uint8)
     for at, features in enumerate(members):
         sizes[at % n_groups, at // n_groups] = count = n_joint[features[0]]
         for j in features if count else ():
@@ -67,26 +69,20 @@ def _bundled(bins: Binned) -> tuple[list[Array], list[list[int]], Array, Array]:
     n_features, n_rows = bins.codes.shape
     bundles: list[Array] = []
     members: list[list[int]] = []
-    own_codes, n_joint = (
-        np.tile(np.arange(N_CODES, dtype=np.uint8), (n_features, 1)),
-        np.zeros(n_features, np.int64),
-    )
-    joint, pairs, table = (
-        np.empty(n_rows, np.uint8),
-        np.empty((2, N_CODES), np.uint8),
-        np.full((N_CODES, N_CODES), -1, np.int16),
-    )
+    own_codes = np.tile(np.arange(N_CODES, dtype=np.uint8), (n_features, 1))
+    n_joint = np.zeros(n_features, np.int64)
+    joint = np.empty(n_rows, np.uint8)
+    pairs = np.empty((2, N_CODES), np.uint8)
+    table = np.full((N_CODES, N_CODES), -1, np.int16)
     for j in np.argsort(-bins.counts, kind="stable").tolist():
         could_join = n_rows >= _FEWEST_ROWS and bins.counts[j] < N_CODES - 1
         for at in range(max(len(bundles) - _MOST_TRIED, 0), len(bundles) * could_join):
             if count := _join(bundles[at], bins.codes[j], table, pairs, joint):
                 own_codes[members[at], :count] = own_codes[members[at]][:, pairs[0, :count]]
                 members[at].append(j)
-                own_codes[j, :count], n_joint[members[at]], bundles[at] = (
-                    pairs[1, :count],
-                    count,
-                    joint.copy(),
-                )
+                own_codes[j, :count] = pairs[1, :count]
+                n_joint[members[at]] = count
+                bundles[at] = joint.copy()
                 break
         else:
             bundles.append(bins.codes[j])
@@ -103,11 +99,9 @@ def _join(first: Array, second: Array, table: Array, pairs: Array, joint: Array)
             fits = count < N_CODES
             if not fits:
                 break
-            table[first[i], second[i]], pairs[0, count], pairs[1, count] = (
-                count,
-                first[i],
-                second[i],
-            )
+            table[first[i], second[i]] = count
+            pairs[0, count] = first[i]
+            pairs[1, count] = second[i]
             count += 1
         joint[i] = table[first[i], second[i]]
     for at in range(count):

@@ -128,5 +128,6 @@ class _Bed:
             run_job(job, max(len(self._groups.words), self._n_workers), self._n_workers)
 
     def _rows_of(self, nodes: Array) -> list[Array]:
-        rows, by_node = self._shards.rows, self._shards.ranges[:, nodes].swapaxes(0, 1).tolist()
+        rows = self._shards.rows
+        by_node = self._shards.ranges[:, nodes].swapaxes(0, 1).tolist()
         return [np.concatenate([rows[start:stop] for start, stop in own]) for own in by_node]

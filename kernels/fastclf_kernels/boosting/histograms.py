@@ -57,7 +57,8 @@ def _add(cells: Array, at: int, sums: Array) -> None:
 @inline
 def accumulate(groups: Groups, group: int, j: int, cells: Array, histogram: Array) -> None:
     """Fill one feature's histogram. The last bundle's worth of `cells` is space for that."""
-    start, length = groups.lanes[j] * BUNDLE_PITCH, len(histogram) // 3
+    start = groups.lanes[j] * BUNDLE_PITCH
+    length = len(histogram) // 3
     if groups.n_joint[group, groups.lanes[j]]:
         joint, start = start, len(cells) - BUNDLE_PITCH
         rest = simd.load(cells, joint + _TOTAL, _CELL)
@@ -69,16 +70,12 @@ def accumulate(groups: Groups, group: int, j: int, cells: Array, histogram: Arra
     gradient = curvature = n_rows = 0.0
     for code in range(length):
         at = start + _CELL * code
-        gradient, curvature, n_rows = (
-            gradient + cells[at],
-            curvature + cells[at + 1],
-            n_rows + cells[at + 2],
-        )
-        histogram[code], histogram[length + code], histogram[2 * length + code] = (
-            gradient,
-            curvature,
-            n_rows,
-        )
+        gradient = gradient + cells[at]
+        curvature = curvature + cells[at + 1]
+        n_rows = n_rows + cells[at + 2]
+        histogram[code] = gradient
+        histogram[length + code] = curvature
+        histogram[2 * length + code] = n_rows
         simd.store(cells, at, simd.spread(0.0, 1, _CELL))
 
 

@@ -28,10 +28,8 @@ class NumberGradient(NamedTuple):
     def transform(self, raw: Array, first: int, count: int) -> float:
         losses = simd.spread(0.0, 1, TILE)
         for i in range(0, count, TILE):
-            y, weight = (
-                simd.load(self.targets, first + i, TILE),
-                simd.load(self.weights, first + i, TILE),
-            )
+            y = simd.load(self.targets, first + i, TILE)
+            weight = simd.load(self.weights, first + i, TILE)
             score = simd.where(weight, simd.load(raw, i, TILE), 0.0)
             loss, slope, curvature = self.kind.loss_terms(y, score)
             losses = simd.fma(weight, loss, losses)
@@ -61,7 +59,8 @@ class NumberLoss(RowWeights):
 
     def best_steps(self, leaves: list[Array], raw: Array) -> Array:
         """For a loss with a quantile. Each leaf is a list of rows."""
-        residuals, share = self.targets[: len(raw)] - raw, np.array([self.quantile])
+        residuals = self.targets[: len(raw)] - raw
+        share = np.array([self.quantile])
 
         def ends(rows: Array) -> Array:
             weights = None if self._is_even else self.weights.take(rows)
@@ -78,7 +77,9 @@ class Predictions:
     """The raw predictions for some rows, by output, and their loss."""
 
     def __init__(self, loss: LogLoss | NumberLoss, raw: Array) -> None:
-        self.loss, self.raw, self._stage = loss, raw, loss.gradient_stage()[0]
+        self.loss = loss
+        self.raw = raw
+        self._stage = loss.gradient_stage()[0]
         self.pairs = np.empty((*raw.shape, 2))
 
     def differentiate(self) -> float:
@@ -108,9 +109,7 @@ def _differentiate(
         for k in range(len(raw)):
             own = pairs[k, first:]
             for i in range(count):
-                gradient, curvature = (
-                    block[i] if block.ndim == 1 else block[i, k],
-                    stage.curvature_at(first + i, k),
-                )
+                gradient = block[i] if block.ndim == 1 else block[i, k]
+                curvature = stage.curvature_at(first + i, k)
                 own[i, 0], own[i, 1] = gradient, curvature
     return loss

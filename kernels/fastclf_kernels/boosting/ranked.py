@@ -42,16 +42,12 @@ class RankedRows:
         if sp.issparse(X):
             self._X = columns = transposed(X)
             columns.eliminate_zeros()
-            starts, rows, spare = (
-                columns.indptr.astype(np.int64),
-                columns.indices.astype(np.int32),
-                n_classes,
-            )
+            starts = columns.indptr.astype(np.int64)
+            rows = columns.indices.astype(np.int32)
+            spare = n_classes
             sort_lists(values := columns.data.copy(), rows, starts)
-        cells, classes = (
-            np.empty(starts[-1], np.uint32),
-            np.empty(starts[-1] + spare * n_features, np.int32),
-        )
+        cells = np.empty(starts[-1], np.uint32)
+        classes = np.empty(starts[-1] + spare * n_features, np.int32)
         self._ranks = ranks = _Ranks(
             starts, spare, rows, cells, classes, *np.empty((2, n_features), np.int64)
         )
@@ -80,7 +76,8 @@ class RankedRows:
         cost, feature, last = np.inf, -1, 0
         for found in map_spans(task, len(ranks.n_cells), self._feature_ns, most=8):
             cost, feature, last = found if found[0] < cost - TIE else (cost, feature, last)
-        nodes, is_right = np.zeros(3, _STUMP_NODE), np.zeros(len(weights), bool)
+        nodes = np.zeros(3, _STUMP_NODE)
+        is_right = np.zeros(len(weights), bool)
         nodes["stop"], sums = len(weights), np.zeros((3, n_classes))
         if feature >= 0 and np.count_nonzero(totals) > 1:
             nodes["left"][0], nodes["feature"][0] = 1, feature
@@ -173,10 +170,8 @@ def _search(
     best, feature, last = np.inf, -1, 0
     for j in range(start, stop):
         begin, count = ranks.starts[j], ranks.n_cells[j]
-        cells, classes = (
-            ranks.cells[begin : ranks.starts[j + 1]],
-            ranks.classes[begin + j * ranks.spare :],
-        )
+        cells = ranks.cells[begin : ranks.starts[j + 1]]
+        classes = ranks.classes[begin + j * ranks.spare :]
         for at in range(count):
             sums[at] = 0
         for at in range(len(cells)):

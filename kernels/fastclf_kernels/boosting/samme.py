@@ -46,7 +46,8 @@ def voters(
 
 def mean_votes(votes: Array) -> Array:
     """A member adds its weight to its class, and takes that evenly from the others."""
-    shares, n = votes / votes.sum(axis=1, keepdims=True), votes.shape[1]
+    shares = votes / votes.sum(axis=1, keepdims=True)
+    n = votes.shape[1]
     means: Array = (n * shares - 1) / max(n - 1, 1)
     return means[:, 1] - means[:, 0] if n == 2 else means
 

@@ -50,7 +50,8 @@ def try_feature(
     if is_categorical:
         n_ordered = _order_categories(limits, best, histogram, missing + 1, space, order)
     for turn in range(1 + (missed[2] > 0 or is_categorical)):
-        sums, base = histogram, missed if turn and not is_categorical else (0.0, 0.0, 0.0)
+        sums = histogram
+        base = missed if turn and not is_categorical else (0.0, 0.0, 0.0)
         if is_categorical:
             sums = space[N_CODES : N_CODES + len(histogram)]
             _take_categories(histogram, order[:n_ordered], turn, sums)
@@ -87,7 +88,9 @@ def _best_cut(
     limits: GrowthLimits, best: Record, j: int, sums: Array, base: Sums, bounds: Array
 ) -> int:
     """The last bin on the left of a better split, or -1. `base` is on the left of every cut."""
-    length, own, last = len(sums) // 3, _score(limits, best.gradient, best.weight, best.value), -1
+    length = len(sums) // 3
+    own = _score(limits, best.gradient, best.weight, best.value)
+    last = -1
     top = _bound_scores(limits, best, sums, base, bounds)
     if not top > _to_beat(own, best):
         return -1
@@ -120,16 +123,12 @@ def _bound_scores(
     """Each cut's score if its values had no bounds, or 0 if it is not allowed; and the highest."""
     length, top = len(sums) // 3, simd.spread(0.0, 1, LANES)
     for at in range(0, length, LANES):
-        gradient, curvature = (
-            simd.load(sums, at, LANES) + base[0],
-            simd.load(sums, length + at, LANES) + base[1],
-        )
+        gradient = simd.load(sums, at, LANES) + base[0]
+        curvature = simd.load(sums, length + at, LANES) + base[1]
         n_rows = simd.load(sums, 2 * length + at, LANES) + base[2]
-        rest, left, right = (
-            node.gradient - gradient,
-            curvature + limits.l2,
-            node.weight - curvature + limits.l2,
-        )
+        rest = node.gradient - gradient
+        left = curvature + limits.l2
+        right = node.weight - curvature + limits.l2
         scores = (gradient * gradient * right + rest * rest * left) / (left * right)
         scores = simd.where(
             min(n_rows, node.stop - node.start - n_rows) - (limits.least_rows - 1), scores, 0.0
@@ -147,10 +146,8 @@ def _offer(
     limits: GrowthLimits, best: Record, j: int, gradient: float, curvature: float, own: float
 ) -> bool:
     other_gradient, other_curvature = best.gradient - gradient, best.weight - curvature
-    left, right = (
-        leaf_value(limits, best, gradient, curvature),
-        leaf_value(limits, best, other_gradient, other_curvature),
-    )
+    left = leaf_value(limits, best, gradient, curvature)
+    right = leaf_value(limits, best, other_gradient, other_curvature)
     gain = (
         _score(limits, gradient, curvature, left)
         + _score(limits, other_gradient, other_curvature, right)

@@ -34,11 +34,9 @@ class TreeJob(NamedTuple):
 
     def plan_stage(self) -> int:
         progress = self.nursery.progress
-        stage, n_shards, n_groups = (
-            progress.stage,
-            len(self.shards.ranges),
-            len(self.groups.words),
-        )
+        stage = progress.stage
+        n_shards = len(self.shards.ranges)
+        n_groups = len(self.groups.words)
         progress.stage = SEARCHING if stage == DIVIDING else stage + 1
         if stage == NEW:
             _plant(self)
@@ -64,10 +62,8 @@ class TreeJob(NamedTuple):
     def perform(self, task: int, worker: int) -> None:
         stage, shards = self.nursery.progress.stage, self.shards
         if stage == LISTING:
-            shards.ranges[task, 0, 0], shards.ranges[task, 0, 1] = (
-                shards.bounds[task],
-                shards.bounds[task + 1],
-            )
+            shards.ranges[task, 0, 0] = shards.bounds[task]
+            shards.ranges[task, 0, 1] = shards.bounds[task + 1]
             for row in range(shards.bounds[task], shards.bounds[task + 1]):
                 shards.rows[row] = row
         elif stage == DIVIDING:
@@ -81,16 +77,16 @@ class TreeJob(NamedTuple):
 @inline
 def _plant(job: TreeJob) -> None:
     nursery, progress, root = job.nursery, job.nursery.progress, job.nursery.nodes[0]
-    root.start, root.stop, root.depth, root.parent, root.left, root.slot = (
-        0,
-        len(job.pairs),
-        0,
-        -1,
-        0,
-        0,
-    )
+    root.start = 0
+    root.stop = len(job.pairs)
+    root.depth = 0
+    root.parent = -1
+    root.left = 0
+    root.slot = 0
     root.lower, root.upper, root.gain = -job.limits.most_value, job.limits.most_value, 0.0
-    progress.n_nodes, progress.n_open, progress.n_free = 1, 0, len(nursery.histograms) - 1
+    progress.n_nodes = 1
+    progress.n_open = 0
+    progress.n_free = len(nursery.histograms) - 1
     progress.small, progress.large = 0, -1
     for at in range(progress.n_free):
         nursery.free_slots[at] = progress.n_free - at
@@ -111,7 +107,8 @@ def _prepare_search(job: TreeJob, is_root: bool) -> None:
     nursery, progress = job.nursery, job.nursery.progress
     if is_root:
         root, sums = nursery.nodes[0], nursery.histograms[0, : nursery.offsets[1]]
-        root.gradient, root.weight = sums[len(sums) // 3 - 1], sums[len(sums) // 3 * 2 - 1]
+        root.gradient = sums[len(sums) // 3 - 1]
+        root.weight = sums[len(sums) // 3 * 2 - 1]
         is_curved = root.weight >= job.limits.least_curvature
         root.value = leaf_value(job.limits, root, root.gradient, root.weight) if is_curved else 0.0
     for side in range(2 - is_root):
@@ -126,18 +123,14 @@ def _prepare_search(job: TreeJob, is_root: bool) -> None:
 @inline
 def _search_group(job: TreeJob, group: int, worker: int) -> None:
     nursery, groups, progress = job.nursery, job.groups, job.nursery.progress
-    features, cells = (
-        groups.features[groups.firsts[group] : groups.firsts[group + 1]],
-        nursery.cells[worker],
-    )
+    features = groups.features[groups.firsts[group] : groups.firsts[group + 1]]
+    cells = nursery.cells[worker]
     is_needed = progress.large < 0 or _could_split(job, nursery.nodes[progress.large])
     for side in range(1 + (progress.large >= 0)):
         at = progress.large if side else progress.small
-        node, best, subset = (
-            nursery.nodes[at],
-            nursery.offers[group, side],
-            nursery.offered_subsets[group, side],
-        )
+        node = nursery.nodes[at]
+        best = nursery.offers[group, side]
+        subset = nursery.offered_subsets[group, side]
         nursery.offers[group, side], is_derived = node, side and progress.subtracts
         is_summed = is_needed and not is_derived and (at > 0 or progress.stage == SUMMING)
         is_searched = progress.stage == SEARCHING and _could_split(job, node)
@@ -231,11 +224,9 @@ def _divide(job: TreeJob, shard: int) -> None:
     nursery, progress, ranges = job.nursery, job.nursery.progress, job.shards.ranges[shard]
     at = nursery.nodes[progress.small].parent
     node, start, stop = nursery.nodes[at], ranges[at, 0], ranges[at, 1]
-    codes, missing, last = (
-        job.bins.codes[node.feature],
-        job.bins.counts[node.feature],
-        node.code,
-    )
+    codes = job.bins.codes[node.feature]
+    missing = job.bins.counts[node.feature]
+    last = node.code
     moves, is_left_small = job.shards.moves[shard], progress.small == node.left
     for code in range(missing):
         is_left = (

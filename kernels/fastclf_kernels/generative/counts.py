@@ -35,7 +35,9 @@ def _add_rows(
 ) -> bool:
     is_negative = False
     for i in range(start, stop):
-        (first, last), own, weight = rows.reach(i), sums[labels[i]], weights[i]
+        first, last = rows.reach(i)
+        own = sums[labels[i]]
+        weight = weights[i]
         for at in range(first, last):
             j, x = rows.item(i, at)
             own[j] += weight * x
@@ -120,7 +122,8 @@ def category_scores(X: Array, tables: list[Array], unseen: Array) -> Array:
     rows = np.vstack(
         [part for table, last in zip(tables, unseen, strict=True) for part in (table.T, last)]
     )
-    rows, starts = np.ascontiguousarray(rows), (sizes + 1).cumsum() - sizes - 1
+    rows = np.ascontiguousarray(rows)
+    starts = (sizes + 1).cumsum() - sizes - 1
     scores = np.zeros((len(X), rows.shape[1]))
     map_spans(
         lambda a, b: _look_up(X[a:b], starts, sizes, rows, scores[a:b]),

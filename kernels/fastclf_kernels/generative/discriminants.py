@@ -46,10 +46,8 @@ def whitening(covariance: Array, tol: float, means: Array | None = None) -> tupl
         return root / spreads[:, None], 2 * float(np.log(spreads / root.diagonal()).sum())
     values, vectors = np.linalg.eigh(correlations)
     is_real = values > 1e-14 * values[-1]
-    values, whitener = (
-        values[is_real],
-        vectors[:, is_real] / np.sqrt(values[is_real]) / spreads[:, None],
-    )
+    values = values[is_real]
+    whitener = vectors[:, is_real] / np.sqrt(values) / spreads[:, None]
     if means is None:
         is_telling = tol * (whitener**2).sum(axis=0) < 1
     else:

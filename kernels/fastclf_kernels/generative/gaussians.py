@@ -10,10 +10,8 @@ _BLOCK_VALUES = 1 << 13
 
 def overall_variances(weights: Array, means: Array, squares: Array) -> Array:
     """Of each column over all classes. It is exactly 0 for a constant."""
-    gaps, shares = (
-        (means - means[weights.argmax()])[weights > 0],
-        weights[weights > 0] / weights.sum(),
-    )
+    gaps = (means - means[weights.argmax()])[weights > 0]
+    shares = weights[weights > 0] / weights.sum()
     return np.asarray(squares.sum(axis=0) / weights.sum() + shares @ (gaps - shares @ gaps) ** 2)
 
 
@@ -48,12 +46,14 @@ def _naive_scores(X: Array, means: Array, precisions: Array, offsets: Array, sco
 
 def quadratic_scores(X: Array, means: Array, whiteners: list[Array], offsets: Array) -> Array:
     """By row and class: offset - |(x - mean) @ whitener|² / 2, which must be finite."""
-    scores, step = np.empty((len(X), len(means))), _BLOCK_VALUES // X.shape[1] + 128
+    scores = np.empty((len(X), len(means)))
+    step = _BLOCK_VALUES // X.shape[1] + 128
 
     def task(start: int, stop: int) -> None:
         space = np.empty((2, min(step, stop - start), X.shape[1]))
         for at in range(start, stop, step):
-            rows, (gaps, white) = slice(at, min(at + step, stop)), space[:, : stop - at]
+            rows = slice(at, min(at + step, stop))
+            gaps, white = space[:, : stop - at]
             for k, whitener in enumerate(whiteners):
                 np.matmul(np.subtract(X[rows], means[k], out=gaps), whitener, out=white)
                 scores[rows, k] = offsets[k] - np.einsum("ij,ij->i", white, white) / 2

@@ -76,7 +76,8 @@ class ChunkedObjective(Objective):
             )
         self._chunks, self.n_rows = chunks, n_rows
         self._frame = _Frame(design.offset, design.scale, design.has_intercept)
-        self._sample, self._n_drawn = self._frame.objective(few, penalty), size
+        self._sample = self._frame.objective(few, penalty)
+        self._n_drawn = size
         self.pass_ns = self.pass_ns * self.n_rows / len(few.Y) + _ROUND_TRIP_NS
 
     def at(self, theta: Array) -> Point:
@@ -107,7 +108,8 @@ class ChunkedObjective(Objective):
     def sampled(self, size: int) -> Objective:
         if size > self._n_drawn:
             rows = _drawn(self._chunks, size / self.n_rows)
-            self._sample, self._n_drawn = self._frame.objective(rows, self.penalty), size
+            self._sample = self._frame.objective(rows, self.penalty)
+            self._n_drawn = size
         return self._sample
 
     def at_hand(self, curvature: Any, n_sampled: int) -> tuple[Objective, Any]:

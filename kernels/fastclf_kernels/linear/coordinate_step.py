@@ -52,7 +52,8 @@ class _HeavyBlock:
 
     def __init__(self, objective: Objective, columns: Matrix, spreads: Array) -> None:
         features = heavy_features(objective, spreads)
-        self._part, self.terms = objective.restricted(features), objective.design.terms(features)
+        self._part = objective.restricted(features)
+        self.terms = objective.design.terms(features)
         self._columns = columns[self.terms]
         self._l1, self._l2 = self._part.penalty.l1[:, 0], self._part.penalty.l2[:, 0]
         self.nnz: int = self._columns.nnz
@@ -108,7 +109,8 @@ class CoordinateStep(Step):
         return self._may_turn_exact
 
     def _exact_step(self, point: Point, features: Array) -> Array:
-        part, step = self._objective.restricted(features), np.zeros(point.theta.shape)
+        part = self._objective.restricted(features)
+        step = np.zeros(point.theta.shape)
         terms = self._objective.design.terms(features)
         matrix = hessian(part, point.curvature, part.n_rows)
         step[terms] = l1_step(matrix, point.gradient[terms], part.penalty.l1, point.theta[terms])
@@ -122,12 +124,11 @@ class CoordinateStep(Step):
         heavy: _HeavyBlock,
     ) -> tuple[Array, int]:
         """The step, and how many sweeps it took."""
-        objective, columns, (totals, means, spreads) = (
-            self._objective,
-            as_csr(self._columns),
-            moments,
-        )
-        l1, l2 = objective.penalty.l1.ravel(), objective.penalty.l2.ravel()
+        objective = self._objective
+        columns = as_csr(self._columns)
+        totals, means, spreads = moments
+        l1 = objective.penalty.l1.ravel()
+        l2 = objective.penalty.l2.ravel()
         by_term = point.theta, point.gradient, means, spreads, np.zeros(objective.shape)
         outputs = [_Output(*(a[:, k].copy() for a in by_term)) for k in range(len(totals))]
         working_sets = [np.flatnonzero(column) for column in is_working.T]
@@ -145,7 +146,8 @@ class CoordinateStep(Step):
                 coupled -= coupling[k] * moves[k]
                 slopes = weights[k] * moves[k] - coupling[k] * coupled
                 rows = _Rows(weights[k], slopes, moves[k], totals[k])
-                terms, pull = self._random.permutation(working_sets[k]), slopes.sum()
+                terms = self._random.permutation(working_sets[k])
+                pull = slopes.sum()
                 gain += _sweep(columns, terms, l1, l2, output, rows, pull + output.gradient[-1])
                 gain += heavy.solve(hessians[k], output, rows)
                 coupled += coupling[k] * moves[k]

@@ -123,7 +123,8 @@ def _column_ranges(X: Matrix) -> tuple[Array, Array]:
     if not sp.issparse(X):
         return X.min(axis=0).astype(np.float64), X.max(axis=0).astype(np.float64)
     has_zero = np.bincount(X.indices, minlength=X.shape[1]) < X.shape[0]
-    low, high = np.where(has_zero, 0.0, np.inf), np.where(has_zero, 0.0, -np.inf)
+    low = np.where(has_zero, 0.0, np.inf)
+    high = np.where(has_zero, 0.0, -np.inf)
     values = X.data.astype(np.float64)
     np.minimum.at(low, X.indices, values)
     np.maximum.at(high, X.indices, values)

@@ -36,7 +36,8 @@ def hessian_ns(objective: Objective) -> float:
 
 class DirectStep(Step):
     def __init__(self, objective: Objective) -> None:
-        self._objective, self._n_sampled = objective, sample_size(objective)
+        self._objective = objective
+        self._n_sampled = sample_size(objective)
         is_exact = self._n_sampled == objective.n_rows
         self._always_rebuild = is_exact and hessian_ns(objective) < _NEGLIGIBLE_NS
         self._last_gain = np.inf

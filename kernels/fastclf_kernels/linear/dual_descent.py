@@ -65,7 +65,8 @@ def descend(
 
     It is, when a sweep of all rows finds no violation above `tol`, or else their mean within it.
     """
-    rows, length = np.flatnonzero(dual.costs), X.size // X.shape[0] + 20
+    rows = np.flatnonzero(dual.costs)
+    length = X.size // X.shape[0] + 20
     run = min(_RUN_VALUES // length, len(rows) // _FEWEST_RUNS) + 1
     progress = np.zeros(1, _PROGRESS)[0]
     progress["count"], progress["last_worst"] = len(rows), np.inf
@@ -117,7 +118,8 @@ def _end_sweep(sweeps: _Sweeps, drift: float) -> None:
     progress, rows, active, found = sweeps[:4]
     worst, total, count = drift, drift * len(rows), 0
     for at in range(progress["count"]):
-        worst, total = max(worst, found[active[at]]), total + max(found[active[at]], 0.0)
+        worst = max(worst, found[active[at]])
+        total = total + max(found[active[at]], 0.0)
     for at in range(progress["count"]):
         active[count] = active[at]
         count += found[active[at]] >= -min(worst, progress["last_worst"])

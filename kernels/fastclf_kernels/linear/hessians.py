@@ -51,7 +51,8 @@ def _fix_shifts(matrix: Array, objective: Objective) -> None:
     The loss ignores a shift, and the best one is applied after each step. So the step may hold one
     output still. The stiffest is chosen, lest its curvature swamp that of the others.
     """
-    n_outputs, terms = objective.shape[1], np.flatnonzero(objective.penalty.l1 == 0)
+    n_outputs = objective.shape[1]
+    terms = np.flatnonzero(objective.penalty.l1 == 0)
     blocks = matrix.reshape(2 * objective.shape)
     blocks[terms, :, terms, :] -= objective.penalty.l2[terms, None] / n_outputs
     held = matrix.diagonal().reshape(objective.shape)[terms].argmax(axis=1)

@@ -63,7 +63,8 @@ def _errors(
         matrix = matrix[kept][:, kept] * loss.total_weight
         scales = np.where(matrix.diagonal() > 0, matrix.diagonal(), 1) ** -0.5
         values, vectors = np.linalg.eigh(matrix * scales * scales[:, None])
-        is_known, step = values > _NULL_EIGENVALUE * values[-1], np.zeros(len(kept))
+        is_known = values > _NULL_EIGENVALUE * values[-1]
+        step = np.zeros(len(kept))
         known = scales[:, None] * vectors[:, is_known]
         step[kept] = known @ (point.gradient.ravel()[kept] @ known / values[is_known])
         moves = objective.passes.products(step.reshape(objective.shape))[loss.weights > 0]

@@ -68,7 +68,9 @@ class LogLoss(Loss):
     """The weighted mean of -log(probability of the label). Two classes make one output."""
 
     def __init__(self, labels: Array, weights: Array | None, n_classes: int) -> None:
-        self.labels, self.n_classes, n_rows = labels, n_classes, len(labels)
+        self.labels = labels
+        self.n_classes = n_classes
+        n_rows = len(labels)
         self.n_outputs = 1 if n_classes == 2 else n_classes
         super().__init__(weights, n_rows)
         self.priors = class_totals(labels, weights, n_classes) / self.total_weight

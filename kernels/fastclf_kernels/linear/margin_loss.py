@@ -32,7 +32,8 @@ class Margin(NamedTuple):
 class MarginLoss(Loss):
     def __init__(self, targets: Array, sides: Array, weights: Array | None, margin: Margin) -> None:
         super().__init__(weights, len(targets))
-        self.margin, self._columns = margin, np.zeros((2, len(self._weights)))
+        self.margin = margin
+        self._columns = np.zeros((2, len(self._weights)))
         self.targets, self.sides = self._columns[:, : len(targets)]
         self.targets[:], self.sides[:] = targets, sides
         if margin.cap < np.inf:  # few rows have any curvature, and those have a great deal
@@ -54,7 +55,8 @@ class MarginLoss(Loss):
         )
 
     def gradient_stage(self) -> tuple[Stage, Curvature]:
-        (targets, sides), stored = self._columns, np.empty(len(self._weights))
+        targets, sides = self._columns
+        stored = np.empty(len(self._weights))
         stage = MarginGradient(targets, sides, self._weights, self.margin, stored)
         return stage, OneCurvature(stored[: len(self.weights), None])
 
@@ -68,7 +70,8 @@ class MarginGradient(NamedTuple):
     curvature: Array  # receives each row's second derivative
 
     def transform(self, raw: Array, first: int, count: int) -> float:
-        (epsilon, softness, cap), losses = self.margin, simd.spread(0.0, 1, TILE)
+        epsilon, softness, cap = self.margin
+        losses = simd.spread(0.0, 1, TILE)
         for i in range(0, count, TILE):
             weight = simd.load(self.weights, first + i, TILE)
             side = simd.load(self.sides, first + i, TILE)

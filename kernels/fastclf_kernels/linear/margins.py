@@ -76,7 +76,8 @@ class MarginProblems:
 
     def _dual_passes(self, objective: Objective, loss: MarginLoss) -> float:
         """How many to try, before turning to Newton's method."""
-        softness, is_direct = loss.margin.softness, has_cheap_hessian(objective)
+        softness = loss.margin.softness
+        is_direct = has_cheap_hessian(objective)
         if not objective.penalty.is_smooth or (softness and is_direct):
             return 0
         if not softness:
@@ -109,10 +110,8 @@ class MarginProblems:
         """By Crammer and Singer's objective."""
         if n_classes == 2:  # the two functions are opposite, so each is half of their difference
             return self._against_rest(labels == 1, 2 * weights, Margin(0.0, 0.0, 1.0))
-        terms, pulls = (
-            np.zeros((n_classes, self._X.shape[1] + 1)),
-            np.zeros((len(labels), n_classes)),
-        )
+        terms = np.zeros((n_classes, self._X.shape[1] + 1))
+        pulls = np.zeros((len(labels), n_classes))
         costs, gain = self._settings.C * weights, self._intercept_gain
         dual = JointDual(labels, costs, self._lengths, gain, pulls, terms, np.empty(n_classes))
         n_passes, is_converged = self._descend(
@@ -137,10 +136,8 @@ class MarginProblems:
         gain = float(
             min(self._intercept_gain, max(0.05, self._lengths.mean() / 20, 100 / costs.sum()))
         )
-        rows, theta = (
-            (loss.targets, loss.sides, costs, self._lengths),
-            np.zeros(self._X.shape[1] + 1),
-        )
+        rows = (loss.targets, loss.sides, costs, self._lengths)
+        theta = np.zeros(self._X.shape[1] + 1)
         return PullDual(loss.margin, *rows, gain, pulls, theta, scaling, np.zeros(1))
 
     def _descend(self, dual: RowDual, unit: float, by_mean: bool, most: float) -> tuple[int, bool]:
@@ -170,7 +167,9 @@ class MarginProblems:
         Each is charged for moving the pulls from where the last one left them. It ends when the gap
         between the primal and the dual is `tol`² of the objective, less what outliers add to that.
         """
-        softness, total, (low, high) = unit, 0, loss.margin.limits(loss.sides)
+        softness = unit
+        total = 0
+        low, high = loss.margin.limits(loss.sides)
         spread = 1.0 if loss.sides.any() else _spreads(loss.targets, loss.weights)[0]
         tol = self._settings.tol * (unit / spread) ** 0.5
         while True:
@@ -178,7 +177,8 @@ class MarginProblems:
             soft = MarginLoss(loss.targets + softness * pulls, loss.sides, loss.weights, margin)
             smooth = Objective(objective.design, soft, objective.penalty)
             theta, count, is_solved = self._newton(smooth, theta, tol, most - total)
-            raw, total = objective.passes.products(theta)[:, 0], total + max(count, 1)
+            raw = objective.passes.products(theta)[:, 0]
+            total = total + max(count, 1)
             pulls, errors = soft.pulls(raw), loss.targets - raw
             excess = margin.excess(errors)
             losses = np.maximum(low * excess, high * excess)

@@ -40,15 +40,18 @@ class Passes:
 
     def __init__(self, X: Matrix, origin: Array | None, n_outputs: int) -> None:
         self._n_rows, n_features = X.shape
-        self._n_outputs, self._outputs = n_outputs, padded_outputs(n_outputs)
+        self._n_outputs = n_outputs
+        self._outputs = padded_outputs(n_outputs)
         self._width = round_up(n_features + 1, TILE)
         self._rows: Rows
         if sp.issparse(X):
-            self._rows, self._packed_shape = SparseRows(as_csr(X)), (BLOCK_MULTIPLE, 0)
+            self._rows = SparseRows(as_csr(X))
+            self._packed_shape = (BLOCK_MULTIPLE, 0)
             n_values, value_ns = X.nnz, 1.5
         else:
             shift = np.zeros(self._width)
-            shift[:n_features], shift[n_features] = 0 if origin is None else origin, -1
+            shift[:n_features] = 0 if origin is None else origin
+            shift[n_features] = -1
             # Several outputs need a taller block, over which to keep the gradient in registers.
             height = max(_PACKED_VALUES // self._width, 1 if n_outputs == 1 else 32)
             self._packed_shape = min(round_up(height, BLOCK_MULTIPLE), 64), self._width
@@ -77,7 +80,8 @@ class Passes:
 
     def products(self, theta: Array) -> Array:
         """X @ theta"""
-        coef, result = self._padded(theta), np.empty((self._n_rows, self._n_outputs))
+        coef = self._padded(theta)
+        result = np.empty((self._n_rows, self._n_outputs))
 
         def task(start: int, stop: int) -> None:
             _run(self._rows, _Copy(result), coef, None, *self._space(), start, stop)

@@ -43,7 +43,8 @@ def _grams(
 
     def measure(part: Objective, curvature: Curvature) -> Array:
         design = part.design if features is None else part.design.restricted(features)
-        weights, size = _floored(part, curvature).T, sampled_rows(part, share)
+        weights = _floored(part, curvature).T
+        size = sampled_rows(part, share)
         grams = np.empty((len(weights), design.n_terms, design.n_terms), dtype)
 
         def fill(k: int) -> None:
@@ -67,7 +68,8 @@ def diagonal(objective: Objective, point: Point, joins_heavy: bool = False) -> P
     blocks = []
     if joins_heavy:
         heavy = heavy_features(objective, spreads)
-        grams, inverse[heavy] = _grams(objective, point, 1.0, np.float64, heavy), 1.0
+        grams = _grams(objective, point, 1.0, np.float64, heavy)
+        inverse[heavy] = 1.0
         for k, mean in enumerate(means[heavy].T):
             centred = grams[k, : len(heavy), : len(heavy)] - totals[k] * np.outer(mean, mean)
             blocks.append(Factorisation(_OWN_SHARE * centred + np.diag(l2[heavy, 0])))

@@ -38,7 +38,8 @@ class PullDual(NamedTuple):
 
     def settle(self, rows: Entries, i: int) -> float:
         (epsilon, softness, cap), pull = self.margin, self.pulls[i]
-        low, high = 0.0 if self.sides[i] > 0 else -cap, 0.0 if self.sides[i] < 0 else cap
+        low = 0.0 if self.sides[i] > 0 else -cap
+        high = 0.0 if self.sides[i] < 0 else cap
         error = self.targets[i] - rows.row_dot(i, self.theta) - self.theta[-1] - softness * pull
         rise = error + (epsilon if pull < 0 else -epsilon) if pull < high else -np.inf
         fall = (epsilon if pull > 0 else -epsilon) - error if pull > low else -np.inf
@@ -70,12 +71,10 @@ class JointDual(NamedTuple):
         return 0.0
 
     def settle(self, rows: Entries, i: int) -> float:
-        pulls, errors, label, n_classes = (
-            self.pulls[i],
-            self.errors,
-            self.labels[i],
-            len(self.theta),
-        )
+        pulls = self.pulls[i]
+        errors = self.errors
+        label = self.labels[i]
+        n_classes = len(self.theta)
         top, lowest, n_movable = -np.inf, np.inf, 0
         for k in range(n_classes):
             errors[k] = (k == label) - rows.row_dot(i, self.theta[k]) - self.theta[k, -1]
@@ -92,10 +91,8 @@ class JointDual(NamedTuple):
         while True:  # the falls sum to 1 (Michelot, 1986)
             total, n_below = 1.0, 0
             for k in range(n_classes):
-                total, n_below = (
-                    total + (errors[k] if errors[k] < level else 0),
-                    n_below + (errors[k] < level),
-                )
+                total = total + (errors[k] if errors[k] < level else 0)
+                n_below = n_below + (errors[k] < level)
             if not 0 < n_below < count:
                 break
             level, count = total / n_below, n_below

@@ -112,7 +112,8 @@ class SparseRows(NamedTuple):
                 continue
             width = gradient.shape[1]
             for k in range(0, width, LANES):
-                weights, to = simd.load(raw, i * width + k, LANES), n_features * width + k
+                weights = simd.load(raw, i * width + k, LANES)
+                to = n_features * width + k
                 simd.store(gradient, to, simd.load(gradient, to, LANES) + weights)
                 for at in entries:
                     to = indices[at] * width + k

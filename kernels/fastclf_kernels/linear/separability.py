@@ -74,10 +74,8 @@ def separate(X: Matrix, labels: Array, n_classes: int) -> Array | Overlap:
 def _frame(X: Matrix) -> Frame:
     """That in which each column of these rows lies within [-1, 1]."""
     low, high = (dense(end).ravel().astype(np.float64) for end in (X.min(axis=0), X.max(axis=0)))
-    origin, half = (
-        np.clip(0.0, low, high) if sp.issparse(X) else low / 2 + high / 2,
-        high / 2 - low / 2,
-    )
+    origin = np.clip(0.0, low, high) if sp.issparse(X) else low / 2 + high / 2
+    half = high / 2 - low / 2
     units = np.where(half > 0, 2 * half, np.where(origin != 0, abs(origin), 1.0))
     return origin, sp.diags_array(1 / units, format="csr")
 
@@ -90,7 +88,8 @@ def _close_frame(X: Matrix) -> tuple[Frame, Array]:
     """
     origin, basis = _frame(X)
     used = np.flatnonzero(dense(abs(X).max(axis=0)).ravel())
-    rows, scales = dense(X[:, used]).astype(np.float64), basis.diagonal()[used]
+    rows = dense(X[:, used]).astype(np.float64)
+    scales = basis.diagonal()[used]
     moved = (rows - rows[0]) * scales
     left, spreads, right = np.linalg.svd(moved - moved.mean(axis=0), full_matrices=False)
     errors = _EPSILON / 2 * (abs(rows).max(axis=0) * scales * moved.any(axis=0) + 8)
@@ -140,7 +139,8 @@ def _widest_margin(
 def _wrong_pairs(X: Matrix, labels: Array, theta: Array, peaks: Array, most: int) -> Array:
     """The worst of the pairs whose lead is not surely positive, despite rounding."""
     scores = Passes(X, None, theta.shape[1]).products(theta)
-    leads, rivals = np.empty(len(labels)), np.empty(len(labels), np.int64)
+    leads = np.empty(len(labels))
+    rivals = np.empty(len(labels), np.int64)
     map_spans(
         lambda a, b: _leads(scores[a:b], labels[a:b], leads[a:b], rivals[a:b]), len(labels), 5.0
     )
@@ -156,7 +156,8 @@ def _wrong_pairs(X: Matrix, labels: Array, theta: Array, peaks: Array, most: int
 @kernel
 def _leads(scores: Array, labels: Array, leads: Array, rivals: Array) -> None:
     for i in range(len(labels)):
-        own, best = scores[i, labels[i] - 1] if labels[i] else 0.0, 0.0 if labels[i] else -np.inf
+        own = scores[i, labels[i] - 1] if labels[i] else 0.0
+        best = 0.0 if labels[i] else -np.inf
         rivals[i] = 0
         for k in range(1, scores.shape[1] + 1):
             if k != labels[i] and scores[i, k - 1] > best:

@@ -67,9 +67,11 @@ def train(
     `held_out` scores coefficients and an intercept, to stop by in place of the objective.
     """
     rows = entries_of(X)
-    order, total = np.arange(len(y), dtype=np.int32), float(weights.sum())
+    order = np.arange(len(y), dtype=np.int32)
+    total = float(weights.sum())
     shuffle = None if seed is None else permutation(len(y), seed)
-    step, numbers = _CALL_VALUES // (X.size // len(y) + 10) + 1, learner.numbers
+    step = _CALL_VALUES // (X.size // len(y) + 10) + 1
+    numbers = learner.numbers
     curve: list[float] = []
     best, n_stalled = np.inf, 0
     while len(curve) < stopping.max_epochs:
@@ -85,7 +87,8 @@ def train(
 
         figure = curve[-1] if held_out is None else -held_out(*learned(learner))
         is_stalled = stopping.tol is not None and figure > best - stopping.tol
-        best, n_stalled = min(best, figure), n_stalled + 1 if is_stalled else 0
+        best = min(best, figure)
+        n_stalled = n_stalled + 1 if is_stalled else 0
         if n_stalled >= stopping.patience:
             if not (stopping.is_adaptive and numbers["rate"] > _SLOWEST_RATE):
                 return curve, True

@@ -96,7 +96,8 @@ def run_steps(
             j = rows.item(i, at)[0]
             change = _collect(values[j] * scale, owed, collected[j])
             old, new = values[j], (values[j] * scale + change) * inverse
-            size, norm = size + abs(new) - abs(old), norm + (new - old) * (new + old)
+            size = size + abs(new) - abs(old)
+            norm = norm + (new - old) * (new + old)
             values[j], sums[j] = new, sums[j] - scales * (new - old)
             collected[j] += change
         if numbers.t >= schedule.average_from:

@@ -91,5 +91,7 @@ def _replace_top(
             child = other
         if not comes_after(distances[child], indices[child], distance, i):
             break
-        distances[at], indices[at], at = distances[child], indices[child], int64(child)
+        distances[at] = distances[child]
+        indices[at] = indices[child]
+        at = int64(child)
     distances[at], indices[at] = distance, i

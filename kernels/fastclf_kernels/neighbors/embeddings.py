@@ -16,7 +16,8 @@ class EmbeddedIndex(Index):
     def __init__(
         self, X: Matrix, embed: Callable[[Matrix], Matrix], metric: Metric, algorithm: str
     ) -> None:
-        self._embed, self._index = embed, build_index(embed(X), metric, algorithm)
+        self._embed = embed
+        self._index = build_index(embed(X), metric, algorithm)
 
     def search(self, queries: Matrix, found: Collector) -> None:
         self._index.search(self._embed(queries), found)

@@ -92,7 +92,8 @@ class DenseIndex(Index):
                 self.search(dense(queries[batch]), found.for_queries(batch))
             return
 
-        pairs, n_queries = DensePairs(self._metric, queries, self._X), len(queries)
+        pairs = DensePairs(self._metric, queries, self._X)
+        n_queries = len(queries)
         scan_ns, tile_ns = self._brute_force_ns(n_queries)
         k = found.k if isinstance(found, Nearest) else min(_FIRST_CAPACITY, len(self._X))
         if tree := self._faster_tree(pairs, k, min(scan_ns, tile_ns)):
@@ -100,7 +101,8 @@ class DenseIndex(Index):
         elif scan_ns <= tile_ns:
             _scan(pairs, len(self._X), n_queries, scan_ns / n_queries, found)
         else:
-            frame, is_euclidean = self._get_frame(), isinstance(self._metric, Euclidean)
+            frame = self._get_frame()
+            is_euclidean = isinstance(self._metric, Euclidean)
             with serial_blas():
                 basis = choose_basis(self._X, queries, frame, k) if is_euclidean else None
                 guess.search(pairs, found, lambda p, into: tile.search(p, frame, basis, into))
@@ -123,7 +125,8 @@ class DenseIndex(Index):
 
     def _faster_tree(self, pairs: DensePairs, k: int, brute_ns: float) -> KdTree | None:
         """The tree, if it is asked for or would beat brute force on these queries."""
-        (n_rows, n_features), n_queries = self._X.shape, len(pairs.queries)
+        n_rows, n_features = self._X.shape
+        n_queries = len(pairs.queries)
         self._spent_ns += brute_ns if brute_ns > _SMALL_JOB_NS else 0
         patience = min(max(n_features / 4, 0.5), 8)  # the more features, the less likely a win
         is_due = self._may_use_tree and self._spent_ns > patience * n_rows * (100 + 5 * n_features)

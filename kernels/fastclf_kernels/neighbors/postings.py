@@ -27,7 +27,8 @@ def build_postings(X: Matrix, metric: Metric) -> Postings:
 
 
 def search(pairs: SparsePairs, postings: Postings, found: Collector) -> None:
-    n_rows, n_queries = len(postings.totals), len(pairs.queries.indptr) - 1
+    n_rows = len(postings.totals)
+    n_queries = len(pairs.queries.indptr) - 1
 
     def task(start: int, stop: int) -> None:
         _search(pairs, postings, np.empty(n_rows), found, start, stop)

@@ -81,7 +81,8 @@ def needed_features(queries: Array, frame: Frame) -> int:
 
 
 def _prepare(X: Array, first: int, screen: Screen, basis: Array | None) -> _Batch:
-    padded, depth = round_up(len(X), HEIGHT), X.shape[1] if basis is None else basis.shape[1]
+    padded = round_up(len(X), HEIGHT)
+    depth = X.shape[1] if basis is None else basis.shape[1]
     packed = empty_queries(len(X), depth, np.float32)
     norms, half_squares = np.empty((2, len(X)))
 

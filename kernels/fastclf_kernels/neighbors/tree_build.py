@@ -56,7 +56,8 @@ def build_tree(X: Array, frame: Frame) -> KdTree:
 
 def partition(X: Array, frame: Frame) -> tuple[Array, list[Array]]:
     """Row numbers in an order that keeps near rows together, and the cuts of each level's nodes."""
-    order, spare = np.arange(len(X), dtype=np.int32), np.empty(len(X), np.int32)
+    order = np.arange(len(X), dtype=np.int32)
+    spare = np.empty(len(X), np.int32)
     levels = []
 
     def split(start: int, stop: int) -> None:

@@ -41,7 +41,8 @@ def search(
 def trial_cost(pairs: DensePairs, tree: KdTree, frame: Frame, k: int) -> float:
     """Nanoseconds per query, reckoned from the boxes and leaves that a few queries open."""
     probes = pairs.queries[:: -(-len(pairs.queries) // _TRIAL_QUERIES)].copy()
-    order, found = np.arange(len(probes), dtype=np.int32), empty_nearest(len(probes), k)
+    order = np.arange(len(probes), dtype=np.int32)
+    found = empty_nearest(len(probes), k)
     n_opened = _search(pairs._replace(queries=probes), tree, frame, order, found)
     return float(n_opened / len(probes) * (25 + 2.0 * probes.shape[1]))
 
@@ -78,7 +79,8 @@ def _descend(
             if nearest > limit:
                 depth -= 1
                 continue
-            node, c = path.nodes[depth], simd.lowest_bit(simd.lanes_not_above(bounds, nearest))
+            node = path.nodes[depth]
+            c = simd.lowest_bit(simd.lanes_not_above(bounds, nearest))
             path.bounds[depth, c] = np.inf
             n_opened += 1
             if tree.children[node, c] != LEAF:
@@ -105,7 +107,8 @@ def _score_boxes(tree: KdTree, screen: GapScreen, path: _Path, depth: int) -> No
     scores = simd.spread(np.float32(0), 1, FANOUT)
     for j in range(n_features):
         box = (path.nodes[depth] * n_features + j) * 2 * FANOUT
-        low, high = simd.load(tree.boxes, box, FANOUT), simd.load(tree.boxes, box + FANOUT, FANOUT)
+        low = simd.load(tree.boxes, box, FANOUT)
+        high = simd.load(tree.boxes, box + FANOUT, FANOUT)
         scores = screen.next_score(scores, -path.query[j], min(max(low, path.query[j]), high))
     simd.store(path.bounds, depth * FANOUT, min(scores, OPEN))
 

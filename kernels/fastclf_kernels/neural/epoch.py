@@ -59,15 +59,10 @@ class Epoch(NamedTuple):
 @inline
 def _begin_batch(epoch: Epoch) -> None:
     clock, (kind, first_decay, second_decay) = epoch.clock, epoch.optimiser[:3]
-    clock["start"], clock["stop"] = (
-        clock["stop"],
-        min(clock["stop"] + epoch.batch_rows, len(epoch.order)),
-    )
-    clock["stage"], clock["rate"], rows = (
-        PROPAGATING,
-        clock["base_rate"],
-        epoch.order[clock["start"] : clock["stop"]],
-    )
+    clock["start"] = clock["stop"]
+    clock["stop"] = min(clock["stop"] + epoch.batch_rows, len(epoch.order))
+    clock["stage"], clock["rate"] = PROPAGATING, clock["base_rate"]
+    rows = epoch.order[clock["start"] : clock["stop"]]
     epoch.inputs.index_batch(rows)
     if kind != SUM:  # whose batches all count against the weight of the whole data
         clock["n_steps"] += 1
@@ -117,7 +112,9 @@ def _step_patch(epoch: Epoch, task: int, space: Array) -> None:
     net, clock, squares = epoch.net, epoch.clock, 0.0
     at, first, height = epoch.patches[task, 0], epoch.patches[task, 1], epoch.patches[task, 2]
     source, level = net.levels[at - 1], net.levels[at]
-    width, pitch, is_tiled = level["width"], level["pitch"], at >= epoch.inputs.first_tiled()
+    width = level["width"]
+    pitch = level["pitch"]
+    is_tiled = at >= epoch.inputs.first_tiled()
     if is_tiled:
         values = Operand(net.values, source["values"] + first, 1, source["pitch"])
         deltas = Operand(net.deltas, level["values"], pitch, 1)
@@ -130,14 +127,13 @@ def _step_patch(epoch: Epoch, task: int, space: Array) -> None:
             clock["stop"] - clock["start"],
         )
     for unit in range(first, first + height):
-        row, start, is_bias = (
-            level["weights"] + unit * pitch,
-            (unit - first) * width * is_tiled,
-            unit == source["units"],
-        )
+        row = level["weights"] + unit * pitch
+        start = (unit - first) * width * is_tiled
+        is_bias = unit == source["units"]
         if not is_tiled:
             epoch.inputs.input_gradient(net, unit, space, start)
-        gradient, penalty = space[start : start + width], 0.0 if is_bias else _penalty(epoch)
+        gradient = space[start : start + width]
+        penalty = 0.0 if is_bias else _penalty(epoch)
         size = step_row(epoch.optimiser, clock["rate"], net.weights, row, gradient, penalty)
         squares += 0.0 if is_bias else size
         for k in range(level["units"] if at > 1 and not is_bias else 0):

@@ -64,7 +64,9 @@ def _matrix(buffer: Array, start: int, height: int, pitch: int) -> Array:
 def new_network(
     units: list[int], batch_size: int, is_sparse: bool, dtype: DTypeLike, hidden: int, output: int
 ) -> Network:
-    lanes, levels, ends = simd.VECTOR_BYTES // np.dtype(dtype).itemsize, [], np.zeros(3, np.int64)
+    lanes = simd.VECTOR_BYTES // np.dtype(dtype).itemsize
+    levels = []
+    ends = np.zeros(3, np.int64)
     height, pitch = round_up(batch_size, HEIGHT), 0
     for at, count in enumerate(units):
         source_pitch, width = pitch, round_up(count, lanes)
@@ -94,7 +96,9 @@ class Operand(NamedTuple):
 @inline
 def multiply(A: Operand, B: Operand, C: Operand, height: int, width: int, depth: int) -> None:
     """C = A @ B, in whole tiles of rows. B and C are `width` wide, which is whole registers."""
-    strip, lanes, zero = simd.strip(C.buffer), simd.vector(C.buffer), C.buffer.dtype.type(0)
+    strip = simd.strip(C.buffer)
+    lanes = simd.vector(C.buffer)
+    zero = C.buffer.dtype.type(0)
     whole = width - width % strip
     _fill_tiles(simd.spread(zero, HEIGHT, strip), A, B, C, height, 0, whole, depth)
     _fill_tiles(simd.spread(zero, HEIGHT, lanes), A, B, C, height, whole, width, depth)

@@ -28,7 +28,8 @@ def step_row(
     lanes = simd.vector(weights)
     squares = simd.spread(weights.dtype.type(0), 1, lanes)
     for k in range(0, len(gradient), lanes):
-        values, mean = simd.load(weights, at + k, lanes), simd.load(first, at + k, lanes)
+        values = simd.load(weights, at + k, lanes)
+        mean = simd.load(first, at + k, lanes)
         slopes = _flushed(simd.fma(values, penalty, simd.load(gradient, k, lanes)), faintest)
         squares = simd.fma(values, values, squares)
         if kind == SUM:

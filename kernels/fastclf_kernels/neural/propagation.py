@@ -114,7 +114,10 @@ def _loss_and_slope(kind: int, y: float, raw: float) -> tuple[float, float]:
 
 @inline
 def _softmax_loss(raw: Array, deltas: Array, n_classes: int, label: int, weight: float) -> float:
-    peak, own, total, lanes = raw[0], raw[label], 0.0, simd.vector(raw)
+    peak = raw[0]
+    own = raw[label]
+    total = 0.0
+    lanes = simd.vector(raw)
     for k in range(n_classes):
         peak = max(peak, raw[k])
     for k in range(0, n_classes, lanes):

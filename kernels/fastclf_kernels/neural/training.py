@@ -50,7 +50,8 @@ class Trainer:
         (units, *kinds), (X, targets, weights, rows) = architecture, examples
         self.net = net = new_network(units, batch_size, sp.issparse(X), dtype, *kinds)
         self.clock, self.order = np.zeros(1, CLOCK)[0], rows.copy()
-        self.clock["first_loss"], self.clock["batch_weight"] = np.nan, weights[rows].sum()
+        self.clock["first_loss"] = np.nan
+        self.clock["batch_weight"] = weights[rows].sum()
         kind, first_decay, second_decay, epsilon = method
         faintest = 64 * math.sqrt(np.finfo(net.weights.dtype).tiny)
         self.moments = [
@@ -64,11 +65,10 @@ class Trainer:
         sizes = net.levels["units"][1:-1] @ net.levels["width"][2:]
         row_ns = (2 * first_size + 3 * sizes) * net.weights.itemsize * _PRODUCT_NS + 20
         batch_ns = batch_size * row_ns + net.weights.nbytes * _STEP_NS
-        self._rows_a_call, self._n_workers = (
-            batch_size * int(_CALL_NS / batch_ns + 1),
-            crew_size(batch_ns / 2),
-        )
-        chunk, patches = round_up(-(-batch_size // 20), 2 * HEIGHT), _patches(units)
+        self._rows_a_call = batch_size * int(_CALL_NS / batch_ns + 1)
+        self._n_workers = crew_size(batch_ns / 2)
+        chunk = round_up(-(-batch_size // 20), 2 * HEIGHT)
+        patches = _patches(units)
         self._most_tasks = max(len(patches), -(-batch_size // chunk))
         tiled = patches[patches[:, 0] > sp.issparse(X)]
         room = max(

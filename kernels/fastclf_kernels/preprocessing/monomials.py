@@ -58,7 +58,8 @@ class Expansion(NamedTuple):
 
 def expand_dense(X: Array, expansion: Expansion, result: Array) -> None:
     """Fill `result`, which may be in either order."""
-    starts, bias = expansion.starts(X.shape[1]), int(expansion.has_bias)
+    starts = expansion.starts(X.shape[1])
+    bias = int(expansion.has_bias)
     n_terms, width = int(starts[-1, -1]), result.shape[1]
     is_direct = result.flags.c_contiguous and expansion.lowest == 1
     step = max(_BLOCK_VALUES // n_terms, min(16, _LARGEST_BLOCK // n_terms), 1)
@@ -101,7 +102,9 @@ def sparse_counts(X: Matrix, expansion: Expansion) -> tuple[list[int], Array, Ar
 
 def expand_sparse(X: Matrix, expansion: Expansion, result: Csr) -> None:
     """Fill `result`, whose `indptr` is set, from a canonical CSR array."""
-    rows, starts, longest = as_csr(X), expansion.starts(X.shape[1]), int(np.diff(X.indptr).max())
+    rows = as_csr(X)
+    starts = expansion.starts(X.shape[1])
+    longest = int(np.diff(X.indptr).max())
     room = expansion.count_with_lower(longest)
     shift = int(starts[-1, -1]) - result.n_columns
 

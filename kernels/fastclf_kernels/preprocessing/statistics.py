@@ -96,7 +96,8 @@ def _sparse_sums(X: Matrix, weights: Array | None, origins: Array) -> Array:
     (n_rows, width), rows = X.shape, as_csr(X)
 
     def task(start: int, stop: int) -> Array:
-        sums, last_rows = np.zeros((width, 5)), np.full(width, -1, np.int32)
+        sums = np.zeros((width, 5))
+        last_rows = np.full(width, -1, np.int32)
         if _add_entries(rows, weights, origins, sums, last_rows, start, stop):
             raise _RepeatedIndexError
         return sums

@@ -132,7 +132,8 @@ def partial_roc_area(curve: Curve, max_fpr: float) -> float:
     beyond = int(fpr.searchsorted(max_fpr, "right"))
     around = slice(beyond - 1, beyond + 1)
     fpr[beyond], tpr[beyond] = max_fpr, np.interp(max_fpr, fpr[around], tpr[around])
-    area, chance = np.trapezoid(tpr[: beyond + 1], fpr[: beyond + 1]), max_fpr**2 / 2
+    area = np.trapezoid(tpr[: beyond + 1], fpr[: beyond + 1])
+    chance = max_fpr**2 / 2
     return float(0.5 + 0.5 * (area - chance) / (max_fpr - chance))
 
 

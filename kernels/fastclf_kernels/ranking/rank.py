@@ -47,7 +47,8 @@ class Ordering(NamedTuple):
     scores: Array
 
     def weighted(self, weights: Array) -> Ranked:
-        scores, weight_from = np.empty_like(self.scores), np.empty(len(self.rows) + 1)
+        scores = np.empty_like(self.scores)
+        weight_from = np.empty(len(self.rows) + 1)
         first = _accumulate(self.rows, self.scores, weights, scores, weight_from)
         return Ranked(scores[first:], weight_from[first:])
 
@@ -66,7 +67,8 @@ def _accumulate(rows: Array, scores: Array, weights: Array, kept: Array, weight_
     for at in range(len(rows) - 1, -1, -1):
         weight = weights[uint64(rows[uint64(at)])]
         total += weight
-        kept[uint64(first - 1)], weight_from[uint64(first - 1)] = scores[uint64(at)], total
+        kept[uint64(first - 1)] = scores[uint64(at)]
+        weight_from[uint64(first - 1)] = total
         first -= weight != 0
     return first
 
@@ -76,7 +78,8 @@ def _by_class(is_positive: Array, values: Array) -> list[Array]:
         return [values[~is_positive], values[is_positive]]
     parts = spans(len(values), 2.0, most=8)
     before = [0, *itertools.accumulate(int(np.count_nonzero(is_positive[a:b])) for a, b in parts)]
-    n_negative, result = len(values) - before[-1], np.empty_like(values)
+    n_negative = len(values) - before[-1]
+    result = np.empty_like(values)
 
     def task(at: int) -> None:
         (start, stop), n_before = parts[at], before[at]

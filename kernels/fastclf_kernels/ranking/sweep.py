@@ -47,7 +47,8 @@ def areas(negatives: Ranked, positives: Ranked) -> Areas:
 
 
 def curve(negatives: Ranked, positives: Ranked) -> Curve:
-    size, cuts = 1 + len(negatives.scores) + len(positives.scores), _cuts(negatives, positives)
+    size = 1 + len(negatives.scores) + len(positives.scores)
+    cuts = _cuts(negatives, positives)
     slots = Curve(np.empty(size, positives.scores.dtype), np.empty(size), np.empty(size))
     slots.thresholds[0], slots.false_positives[0], slots.true_positives[0] = np.inf, 0, 0
     counts = [count for count, _, _ in _run(negatives, positives, cuts, 1.0, slots)]
@@ -96,12 +97,15 @@ def _sweep(
     at = first = 1 + len(negatives.scores) - i + len(positives.scores) - j
     fp = _weight_from(negatives.scores, negatives.weight_from, i)
     tp = _weight_from(positives.scores, positives.weight_from, j)
-    negative, positive = _below(negatives.scores, i), _below(positives.scores, j)
+    negative = _below(negatives.scores, i)
+    positive = _below(positives.scores, j)
     roc_area = precision_area = 0.0
     for _ in range(i - bottom[0] + j - bottom[1]):
-        threshold, takes_positive = max(negative, positive), int(positive > negative)
+        threshold = max(negative, positive)
+        takes_positive = int(positive > negative)
         i, j = i - 1 + takes_positive, j - takes_positive
-        negative, positive = _below(negatives.scores, i), _below(positives.scores, j)
+        negative = _below(negatives.scores, i)
+        positive = _below(positives.scores, j)
         is_last_tie = max(negative, positive) < threshold
         new_fp = _weight_from(negatives.scores, negatives.weight_from, i) if is_last_tie else fp
         new_tp = _weight_from(positives.scores, positives.weight_from, j) if is_last_tie else tp

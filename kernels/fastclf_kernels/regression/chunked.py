@@ -19,7 +19,8 @@ class ChunkedSquares(LeastSquares):
         self._chunks, self.has_intercept, self.dtype = chunks, has_intercept, chunks.dtype
         self.total_weight, self.n_rows = chunks.reduce(_sizes, operator.add)
         self.n_features = chunks.shape[1]
-        self.rounding, self._origin = float(np.finfo(self.dtype).eps), np.zeros(self.n_features)
+        self.rounding = float(np.finfo(self.dtype).eps)
+        self._origin = np.zeros(self.n_features)
         self._forms = {}
         self.n_outputs = len(self.means()) - self.n_features
 

@@ -72,18 +72,22 @@ class Coordinates:
         # The problem keeps this, so a strong reference would leave its data to the collector.
         self.problem, n = weakref.proxy(problem), problem.n_features
         means, variances = problem.means_and_variances()
-        self.variances, self.totals = np.ascontiguousarray(variances[:n]), variances[n:]
+        self.variances = np.ascontiguousarray(variances[:n])
+        self.totals = variances[n:]
         widest = _WIDEST_SPARSE if problem.is_sparse else _WIDEST_COVARIANCE
         self._kind: Any = BySparseColumn if problem.is_sparse else ByDenseColumn
         if problem.is_tall and n <= widest:
             covariance, self._kind = problem.covariance(), ByCovariance
-            self._matrix, self.cross = np.ascontiguousarray(covariance[:n, :n]), covariance[:n, n:]
+            self._matrix = np.ascontiguousarray(covariance[:n, :n])
+            self.cross = covariance[:n, n:]
         elif problem.is_sparse:
-            self._matrix, self._targets = transposed(problem.X), problem.Y - means[n:]
+            self._matrix = transposed(problem.X)
+            self._targets = problem.Y - means[n:]
             self.cross = problem.correlate(self._targets)
         else:
             rows = next(problem.blocks(0, len(problem.Y), len(problem.Y)))
-            self._matrix, self._targets = by_row(rows[:, :n].T), rows[:, n:-1].copy()
+            self._matrix = by_row(rows[:, :n].T)
+            self._targets = rows[:, n:-1].copy()
             self.cross = self._matrix @ self._targets
 
     def at(self, output: int, coef: Array) -> Any:

@@ -21,7 +21,8 @@ def least_squares_inference(
     df = n_rows - found.factor.shape[1] - has_intercept
     if df <= 0:
         return "it fits every row exactly, and leaves no errors to measure"
-    centres, variances = problem.centres(), problem.means_and_variances()[1]
+    centres = problem.centres()
+    variances = problem.means_and_variances()[1]
     slopes = np.where(found.is_collinear, np.nan, np.linalg.norm(found.factor, axis=1))
     is_shifted = (centres * found.is_collinear).any()
     intercept = np.nan if is_shifted else np.hypot(1, np.linalg.norm(centres @ found.factor))

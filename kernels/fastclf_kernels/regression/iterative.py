@@ -33,14 +33,19 @@ def conjugate_gradients(
 
     They do once a typical column's curvature lets the slopes gain only `tol`² of the objective.
     """
-    n, (means, variances) = problem.n_features, problem.means_and_variances()
-    passes, stage = Passes(problem.X, None, len(alphas)), _Weigh(problem.weights())
-    slopes, spreads = problem.correlate(problem.Y - means[n:]), variances[:n, None]
+    n = problem.n_features
+    means, variances = problem.means_and_variances()
+    passes = Passes(problem.X, None, len(alphas))
+    stage = _Weigh(problem.weights())
+    slopes = problem.correlate(problem.Y - means[n:])
+    spreads = variances[:n, None]
     usual = (np.median(spreads[spreads > 0]) if spreads.any() else 1.0) + alphas
     # Even columns converge soonest, and towards the shortest solution, with no preconditioner.
     ratios = np.where(spreads > 0, spreads + alphas, np.inf) / usual
     inverse = np.where((ratios < _EVEN_ENOUGH) & (ratios > 1 / _EVEN_ENOUGH), 1.0, 1 / ratios)
-    coef, direction, values = np.zeros_like(slopes), inverse * slopes, variances[n:].copy()
+    coef = np.zeros_like(slopes)
+    direction = inverse * slopes
+    values = variances[n:].copy()
     sizes, n_steps = np.einsum("jk,jk->k", slopes, direction), 0
     while True:
         is_open = (sizes > tol**2 * usual * values) & (values > _EXACT_FIT * variances[n:])

@@ -40,10 +40,8 @@ class Descent:
         is_varied = coordinates.variances > 0
         self.coef = np.zeros(len(is_varied)) if start is None else np.where(is_varied, start, 0.0)
         self._cross = np.ascontiguousarray(coordinates.cross[:, output])
-        self._columns, self._used = (
-            coordinates.at(output, self.coef),
-            np.empty(len(is_varied), np.int64),
-        )
+        self._columns = coordinates.at(output, self.coef)
+        self._used = np.empty(len(is_varied), np.int64)
 
     def fit(
         self, penalty: NetPenalty, tol: float, max_sweeps: int, polishes: bool = False
@@ -85,7 +83,8 @@ class Descent:
         return _descend(self._columns, penalty, *arrays, total, max(tol, _ROUNDING), most)
 
     def _solve(self, used: Array, penalty: NetPenalty) -> None:
-        matrix, start = self._coordinates.covariance(used), self.coef[used]
+        matrix = self._coordinates.covariance(used)
+        start = self.coef[used]
         matrix.flat[:: len(used) + 1] += penalty.l2
         best = minimise(
             matrix, matrix @ start - self._cross[used], np.full(len(used), penalty.l1), start
@@ -108,17 +107,16 @@ def held_out_errors(
 ) -> tuple[Array, list[Progress]]:
     """The mean squared error on the test rows, of fits to the others along each path."""
     rows, weights = np.arange(len(whole.Y)), whole.weights()
-    training, test = weights * np.bincount(rows[train], minlength=len(rows)), rows[test]
+    training = weights * np.bincount(rows[train], minlength=len(rows))
+    test = rows[test]
     if not (training.any() and weights[test].any()):
         raise ValueError("The training rows and the test rows of each fold need some weight.")
     problem = LeastSquares(whole.X, whole.Y, training, whole.has_intercept)
     held_out = LeastSquares(whole.X[test], whole.Y[test], weights[test], has_intercept=True)
     errors, reports = [], []
     for path in paths:
-        descent, coef = (
-            Descent(problem.form(Coordinates), 0),
-            np.empty((len(path), whole.n_features)),
-        )
+        descent = Descent(problem.form(Coordinates), 0)
+        coef = np.empty((len(path), whole.n_features))
         for at, penalty in enumerate(path):
             reports.append(descent.fit(penalty, tol, max_sweeps))
             coef[at] = descent.coef
@@ -145,13 +143,15 @@ def _descend(
         for at in range(count):
             j = at if is_full else used[at]
             if variances[j] > 0:
-                slope, steepness = penalty.l2 * coef[j] - columns.pull(j), variances[j] + penalty.l2
+                slope = penalty.l2 * coef[j] - columns.pull(j)
+                steepness = variances[j] + penalty.l2
                 new = max(coordinate_minimum(coef[j], slope, steepness, penalty.l1), penalty.least)
                 change, coef[j], used[n_used] = new - coef[j], new, j
                 if change:
                     columns.advance(j, change)
                 largest_change = max(largest_change, change * change * variances[j])
-                largest, n_used = max(largest, new * new * variances[j]), n_used + (new != 0)
+                largest = max(largest, new * new * variances[j])
+                n_used = n_used + (new != 0)
         is_settled = largest_change <= tol * tol * largest
         if (is_settled and is_full) or sweep == most:
             gap = _gap(columns, penalty, coef, variances, cross, total)

@@ -110,8 +110,10 @@ def _by_cholesky(problem: LeastSquares) -> Ordinary | None:
 def _projected(problem: LeastSquares, factor: Array) -> tuple[Array, Array]:
     """The coefficients and the mean squared residuals, given `Ordinary.factor`."""
     n, covariance = problem.n_features, problem.covariance()
-    projections, totals = factor.T @ covariance[:n, n:], covariance.diagonal()[n:]
-    residuals, coef = totals - (projections**2).sum(axis=0), factor @ projections
+    projections = factor.T @ covariance[:n, n:]
+    totals = covariance.diagonal()[n:]
+    residuals = totals - (projections**2).sum(axis=0)
+    coef = factor @ projections
     if (residuals < 1e-6 * totals).any():  # the subtraction has lost their digits
         residuals = problem.mean_squares(coef, are_errors=True)
     return coef, residuals
@@ -119,7 +121,9 @@ def _projected(problem: LeastSquares, factor: Array) -> tuple[Array, Array]:
 
 def _from_covariance(problem: LeastSquares) -> Ordinary | None:
     """The normal equations, if each direction is either well determined or plainly collinear."""
-    n, covariance, lengths = problem.n_features, problem.covariance(), _lengths(problem)
+    n = problem.n_features
+    covariance = problem.covariance()
+    lengths = _lengths(problem)
     values, vectors = np.linalg.eigh(covariance[:n, :n] / lengths / lengths[:, None])
     is_kept = values > WELL_CONDITIONED * values[-1]
     singular, null = np.sqrt(values[is_kept]), vectors[:, ~is_kept]
@@ -158,7 +162,9 @@ def _from_kernel(problem: LeastSquares) -> Ordinary | None:
 
 
 def _from_root(problem: LeastSquares) -> Ordinary:
-    n, root, lengths = problem.n_features, problem.root(), _lengths(problem)
+    n = problem.n_features
+    root = problem.root()
+    lengths = _lengths(problem)
     left, singular, right = np.linalg.svd(root[:, :n] / lengths, full_matrices=False)
     is_kept = singular > 4 * _noise(problem, right.T) + _EPSILON * (8 + n) * singular[0]
     projections = left[:, is_kept].T @ root[:, n:]
@@ -171,7 +177,8 @@ def _from_root(problem: LeastSquares) -> Ordinary:
             factor @ projections, factor, spectrum, right[~is_kept].T, blur, lengths, residuals
         )
     # The shortest lie in the rows' span. With the long columns first, QR keeps the short ones.
-    order, coef = np.argsort(-lengths), np.empty((n, projections.shape[1]))
+    order = np.argsort(-lengths)
+    coef = np.empty((n, projections.shape[1]))
     basis, triangle = np.linalg.qr((right[is_kept] * lengths).T[order])
     coef[order] = basis @ np.linalg.solve(triangle.T, projections / singular[is_kept, None])
     return Ordinary(coef, singular=spectrum, rank=int(is_kept.sum()))

@@ -73,7 +73,8 @@ def left_out_errors(problem: LeastSquares, alphas: Array) -> Array:
 
     It is the row's residual over `1 - leverage`. Rows of no weight get 0.
     """
-    errors, is_present = np.zeros((len(alphas), *problem.Y.shape)), problem.weights() > 0
+    errors = np.zeros((len(alphas), *problem.Y.shape))
+    is_present = problem.weights() > 0
     errors[:, is_present] = (_tall_errors if problem.is_tall else _wide_errors)(problem, alphas)
     return errors
 
@@ -84,7 +85,8 @@ def _tall_errors(problem: LeastSquares, alphas: Array) -> Array:
     cross = vectors.T @ covariance[:n, n:]
     if values[0] + alphas.min() < WELL_CONDITIONED * values[-1]:
         left, singular, vectors = problem.form(_graded_svd)
-        values, cross = singular**2, singular[:, None] * (left.T @ problem.root()[:, n:])
+        values = singular**2
+        cross = singular[:, None] * (left.T @ problem.root()[:, n:])
     inverses = 1 / (values[:, None] + alphas)
     coef = (inverses[:, :, None] * cross[:, None]).reshape(n, -1)
 

@@ -65,7 +65,9 @@ class LeastSquares:
     """Every form has the columns of `X` and then of `Y`, centred if there is an intercept."""
 
     def __init__(self, X: Matrix, Y: Array, weights: Array | None, has_intercept: bool) -> None:
-        self.X, self.Y, self.has_intercept = X, np.ascontiguousarray(Y, np.float64), has_intercept
+        self.X = X
+        self.Y = np.ascontiguousarray(Y, np.float64)
+        self.has_intercept = has_intercept
         self.total_weight = float(len(Y) if weights is None else weights.sum())
         self._weights = None if weights is None else weights / self.total_weight
         self.n_rows = len(Y) if self._weights is None else int(np.count_nonzero(self._weights))
@@ -103,11 +105,15 @@ class LeastSquares:
     @kept
     def _scatter(self) -> tuple[Array, Array]:
         if self.is_sparse:
-            means, weights, n = self.means_and_variances()[0], self.weights(), self.n_features
+            means = self.means_and_variances()[0]
+            weights = self.weights()
+            n = self.n_features
             raw = gram(raw_design(self.X, False), weights, len(weights))
-            matrix, centred = raw - np.outer(means[:n], means[:n]), self.Y - means[n:]
+            matrix = raw - np.outer(means[:n], means[:n])
+            centred = self.Y - means[n:]
             if (raw.diagonal() <= _MOST_CANCELLED * matrix.diagonal()).all():
-                cross, own = self.correlate(centred), centred.T @ (weights[:, None] * centred)
+                cross = self.correlate(centred)
+                own = centred.T @ (weights[:, None] * centred)
                 return means, np.block([[matrix, cross], [cross.T, own]])
         weights, means, products = scatter_matrix(
             Sample(self.X, self.Y, self._weights), self.has_intercept
@@ -152,7 +158,8 @@ class LeastSquares:
     def mean_squared_errors(self, coef: Array, intercepts: Array) -> Array:
         """Of the one output, for each column of `coef`. This problem must have an intercept."""
         if self.is_tall and self.n_features <= 4 * coef.shape[1]:
-            terms, covariance = np.vstack([coef, -np.ones(len(intercepts))]), self.covariance()
+            terms = np.vstack([coef, -np.ones(len(intercepts))])
+            covariance = self.covariance()
             errors = np.einsum("jk,jk->k", terms, covariance @ terms)
             if (errors > _FEWEST_DIGITS * (covariance.diagonal() ** 0.5 @ abs(terms)) ** 2).all():
                 return np.asarray(errors + (intercepts - self.intercepts(coef)) ** 2)
@@ -171,7 +178,8 @@ class LeastSquares:
         """R of a QR factorisation. If there are fewer rows than columns, the rows themselves."""
         if not self.is_tall:
             return np.asarray(next(self.blocks(0, len(self.Y), len(self.Y)))[:, :-1])
-        sample, width = Sample(self.X, self.Y, self.weights()), len(self.means())
+        sample = Sample(self.X, self.Y, self.weights())
+        width = len(self.means())
         return triangle_of(sample, self.means(), self.has_intercept)[-width:, -width:]
 
     def mean_squares(self, coef: Array, are_errors: bool) -> Array:

@@ -47,7 +47,8 @@ def common_type(*kinds: Any) -> BlockType | None:
         isinstance(kind, BlockType | types.Number | types.Boolean) for kind in kinds
     ):
         return None
-    rows, lanes = max(kind.rows for kind in blocks), max(kind.lanes for kind in blocks)
+    rows = max(kind.rows for kind in blocks)
+    lanes = max(kind.lanes for kind in blocks)
     if any(kind.rows not in (1, rows) or kind.lanes not in (1, lanes) for kind in blocks):
         return None
     return BlockType(max(kind.dtype for kind in blocks), rows, lanes)

@@ -280,7 +280,9 @@ def row_totals(_: Any, block: Any) -> Any:
     """The sums of a square block's rows, as one row. Its side is a power of two."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        rows, n, run = cgutils.unpack_tuple(builder, args[0]), block.lanes, 1
+        rows = cgutils.unpack_tuple(builder, args[0])
+        n = block.lanes
+        run = 1
         while len(rows) > 1:  # interleave two rows in runs, and add neighbouring runs
             first = [i + (n - run) * (i // run % 2) for i in range(n)]
             picks = [ir.VectorType(INT32, n)([i + by for i in first]) for by in (0, run)]

@@ -34,7 +34,8 @@ def disagreements(tally: Tally, power: int) -> tuple[float, float]:
 
 def _shares(tally: Tally, power: int) -> tuple[float, Array, Array]:
     """The mean disagreement, and each class's share of the true and of the predicted labels."""
-    size, weights = len(tally.classes), tally.weights / (tally.weights.sum() or 1)
+    size = len(tally.classes)
+    weights = tally.weights / (tally.weights.sum() or 1)
     gaps = abs(tally.true - tally.predicted)
     found = float((weights * (gaps**power if power else gaps > 0)).sum())
     return (

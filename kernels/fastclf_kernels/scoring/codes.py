@@ -55,11 +55,13 @@ def own_codes(labels: Array) -> Codes | None:
         if not all(map_spans(lambda a, b: _narrow(labels[a:b], values[a:b]), len(labels), 0.6)):
             return None
     if len(labels) <= _FEW_LABELS:
-        low, high = values.item(values.argmin()), values.item(values.argmax())
+        low = values.item(values.argmin())
+        high = values.item(values.argmax())
     else:
         item_ns = 0.08 * values.itemsize
         ends = map_spans(lambda a, b: (values[a:b].min(), values[a:b].max()), len(values), item_ns)
-        low, high = int(min(low for low, _ in ends)), int(max(high for _, high in ends))
+        low = int(min(low for low, _ in ends))
+        high = int(max(high for _, high in ends))
     if not (high - low < min(_WIDEST_RANGE, len(labels)) and max(-low, high) <= _LARGEST):
         return None
     return Codes(values, low, np.arange(low, high + 1).astype(labels.dtype), high - low <= 1)
@@ -92,7 +94,8 @@ def _by_bits(labels: Array) -> Codes | None:
     values = np.empty(len(labels), np.int32)
 
     def number(start: int, stop: int) -> tuple[slice, Array] | None:
-        part, slots = slice(start, stop), np.full(1 << _SLOT_BITS, -1, np.int32)
+        part = slice(start, stop)
+        slots = np.full(1 << _SLOT_BITS, -1, np.int32)
         firsts = np.empty(len(slots) // 4, np.intp)
         count = _number_rows(words[part], slots, firsts, values[part])
         return (part, labels[part][firsts[:count]]) if count else None

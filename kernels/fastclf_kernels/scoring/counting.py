@@ -83,7 +83,8 @@ def _distinct(values: Array) -> Array:
 
 def _table(first: Codes, second: Codes | None, weights: Array | None) -> Array:
     """The weight of each pair of candidates, flat."""
-    n_rows, width = len(first.values), 1 if second is None else len(second.candidates)
+    n_rows = len(first.values)
+    width = 1 if second is None else len(second.candidates)
     size = len(first.candidates) * width
     if n_rows < _FEW_LABELS:
         cells = (

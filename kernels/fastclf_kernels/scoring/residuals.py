@@ -136,7 +136,8 @@ def _buffer_errors(
 ) -> None:
     whole = count & -_LANES
     for at in range(0, whole, _LANES):
-        a, b = simd.load(true, first + at, _LANES), simd.load(predicted, first + at, _LANES)
+        a = simd.load(true, first + at, _LANES)
+        b = simd.load(predicted, first + at, _LANES)
         simd.store(buffer, at, error.of_pairs(simd.widen(a), simd.widen(b)))
     a = simd.load_first(true, first + whole, count - whole, _LANES)
     b = simd.load_first(predicted, first + whole, count - whole, _LANES)

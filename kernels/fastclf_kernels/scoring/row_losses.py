@@ -118,9 +118,11 @@ def _summarise(
         low = high = row_sum = np.float64(scores[i, 0])
         for k in range(1, scores.shape[1]):
             score = scores[i, uint64(k)]
-            low, high = score if score < low else low, score if score > high else high
+            low = score if score < low else low
+            high = score if score > high else high
             row_sum += score
-        lowest, highest = low if low < lowest else lowest, high if high > highest else highest
+        lowest = low if low < lowest else lowest
+        highest = high if high > highest else highest
         imbalance = abs(row_sum - 1) if abs(row_sum - 1) > imbalance else imbalance
         check += row_sum * 0
     return total, lowest, highest, imbalance, check

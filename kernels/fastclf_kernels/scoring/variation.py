@@ -38,7 +38,8 @@ def _in_units(
     true: Array, predicted: Array, weights: Array | None, scales: Array, centres_errors: bool
 ) -> Array:
     """The variables are each output's errors, and then each one's true values."""
-    origins, anchor = np.empty(2 * len(scales)), 0 if weights is None else int(weights.argmax())
+    origins = np.empty(2 * len(scales))
+    anchor = 0 if weights is None else int(weights.argmax())
     _set_origins(true, predicted, scales, anchor, centres_errors, origins)
 
     def task(start: int, stop: int) -> Array:
@@ -56,7 +57,8 @@ def _set_origins(
 ) -> None:
     for k in range(len(scales)):
         error, value = _deviations(true, predicted, i, k, scales[k], 0.0, 0.0)
-        origins[k], origins[len(scales) + k] = error if centres_errors else 0.0, value
+        origins[k] = error if centres_errors else 0.0
+        origins[len(scales) + k] = value
 
 
 @kernel(reassociate=True)

@@ -106,12 +106,14 @@ def _fill(
     """Add some rows to the histograms of the features from `first` on."""
     width, n_places, n_fields = bins.shape
     for top in range(start, stop, run_rows):
-        count, origin = min(run_rows, stop - top), top * X.shape[1] + first
+        count = min(run_rows, stop - top)
+        origin = top * X.shape[1] + first
         ahead = _AHEAD if run_rows > 1 else 8 * X.shape[1]
         _place(X, origin, count * width, ahead, binning, n_places - 1, n_fields, places)
         at = 0
         for i in range(top, top + count):
-            weight, field = targets.weight(i), _WEIGHTS + targets.labels[uint64(i)]
+            weight = targets.weight(i)
+            field = _WEIGHTS + targets.labels[uint64(i)]
             for j in range(width if weight > 0 else 0):
                 cell = j * n_places * n_fields + places[uint64(at + j)]
                 ends = simd.load(X, origin + at + j, 1) * simd.load(_SIGNS, 0, 2)
@@ -139,7 +141,8 @@ def _place(
             x = simd.load(X, origin + j, LANES)
         else:
             x = simd.load_first(X, origin + j, count - j, LANES)
-        centres, scales = simd.load(binning.centres, j, LANES), simd.load(binning.scales, j, LANES)
+        centres = simd.load(binning.centres, j, LANES)
+        scales = simd.load(binning.scales, j, LANES)
         gap = simd.narrow((x - centres) * scales)
         size = abs(gap) + 1.0  # NaN for a missing value
         squashed = simd.where(gap, simd.rough_log2(size), -simd.rough_log2(size))

@@ -57,7 +57,9 @@ class _Space(NamedTuple):
 def scan(
     columns: Columns, targets: Targets, criterion: Criterion, ranges: Ranges, feature_ns: float
 ) -> Splits:
-    count, n_rows, n_classes = len(ranges.features), len(targets.labels), criterion.n_classes
+    count = len(ranges.features)
+    n_rows = len(targets.labels)
+    n_classes = criterion.n_classes
     splits = Splits(np.full(count, np.inf), np.empty(count), np.zeros(count, bool))
 
     def task(start: int, stop: int) -> None:
@@ -119,11 +121,9 @@ def _consider(
 ) -> None:
     cost = split_cost(criterion, left, targets.totals)
     if cost < splits.costs[r] - targets.tolerance:
-        splits.costs[r], splits.thresholds[r], splits.missing_left[r] = (
-            cost,
-            threshold,
-            missing_left,
-        )
+        splits.costs[r] = cost
+        splits.thresholds[r] = threshold
+        splits.missing_left[r] = missing_left
 
 
 @inline
@@ -144,11 +144,9 @@ def _gather(
             space.sums[side, uint64(targets.labels[uint64(i)])] += weight
             space.values[uint64(count)], space.rows[uint64(count)] = value, i
             count += (low <= value) & (value <= high)
-            n_above, n_missing, n_listed = (
-                n_above + (value > high),
-                n_missing + is_missing,
-                n_listed + 1,
-            )
+            n_above = n_above + (value > high)
+            n_missing = n_missing + is_missing
+            n_listed = n_listed + 1
 
     if n_listed < targets.n_present:  # a sparse column, whose range is never narrowed
         for k in range(len(targets.totals)):

@@ -28,14 +28,17 @@ def screen(X: Array, targets: Targets, criterion: Criterion) -> tuple[Array, Arr
     are still open get a second, with finer bins.
     """
     n_rows, n_features = X.shape
-    numbers, ranges, open_share = np.arange(n_features), whole_ranges(n_features), 1.0
+    numbers = np.arange(n_features)
+    ranges = whole_ranges(n_features)
+    open_share = 1.0
     affordable = affordable_bins(n_rows, criterion.n_classes)
     for fewest, most in _ROUNDS:
         if affordable < fewest or open_share < _WORTH_A_ROUND or not len(ranges.features):
             break
         ranges, open_bins = _screen_once(X, targets, criterion, min(affordable, most))
         if 2 * len(ranges.features) <= X.shape[1]:  # later passes then read a fraction of the data
-            X, numbers = _take_columns(X, ranges.features), numbers[ranges.features]
+            X = _take_columns(X, ranges.features)
+            numbers = numbers[ranges.features]
             ranges = ranges._replace(features=np.arange(len(numbers)))
         open_share = open_bins / max(X.shape[1], 1)
     return X, numbers, ranges
@@ -128,7 +131,8 @@ def _open_ranges(
 ) -> Ranges:
     """For each feature, the span of the bins in which, or just after which, the winner may lie."""
     # After a feature's last value nothing may lie to the right, so that cost may be no split's.
-    is_filled, is_last = lows <= highs, highs == highs.max(axis=1, keepdims=True)
+    is_filled = lows <= highs
+    is_last = highs == highs.max(axis=1, keepdims=True)
     known = np.where(is_filled & ~is_last, costs, np.inf)
     best = known.min()
     least = np.where(lows < highs, bounds, costs)

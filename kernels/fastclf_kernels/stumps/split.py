@@ -36,7 +36,8 @@ def best_split(
     If the feature had no missing values, they go to the heavier side. If no feature varies,
     every row goes left. Infinity in `X` raises `NonFiniteError`.
     """
-    targets, n_features = _targets(labels, weights, criterion.n_classes), X.shape[1]
+    targets = _targets(labels, weights, criterion.n_classes)
+    n_features = X.shape[1]
     feature_ns = _SCAN_NS * X.size / n_features
     numbers, ranges = np.arange(n_features), whole_ranges(n_features)
     is_large = feature_ns * n_features > _SMALL_JOB_NS
@@ -78,7 +79,8 @@ def goes_right(X: Matrix, split: Split, dtype: np.dtype[Any]) -> Array:
 
 
 def _targets(labels: Array, weights: Array | None, n_classes: int) -> Targets:
-    n_roundings, totals = 16 + n_classes, class_totals(labels, weights, n_classes)
+    n_roundings = 16 + n_classes
+    totals = class_totals(labels, weights, n_classes)
     if weights is None:
         weights, n_present = np.ones(1), len(labels)
     else:

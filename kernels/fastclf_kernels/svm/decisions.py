@@ -14,7 +14,8 @@ def decision_values(
     fill: Fill, queries: Source, n_rows: int, coef: Array, counts: Array, intercepts: Array
 ) -> Array:
     """By row and machine. `fill` gives entries with an `Assembly`'s support vectors."""
-    values, starts = np.tile(intercepts, (n_rows, 1)), np.append(0, counts.cumsum())
+    values = np.tile(intercepts, (n_rows, 1))
+    starts = np.append(0, counts.cumsum())
     if not coef.size:
         return values
     pitch = round_up(coef.shape[1] + 1, PADDING)

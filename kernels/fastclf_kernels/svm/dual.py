@@ -80,10 +80,8 @@ class Dual:
     def _start_from(self, old: DualState, new: DualState) -> None:
         """The best multiple of the old coefficients that the new bounds allow."""
         fitted = self.targets - old.residuals
-        gain, curvature = (
-            self.targets @ old.coef - new.epsilon * abs(old.coef).sum(),
-            fitted @ old.coef,
-        )
+        gain = self.targets @ old.coef - new.epsilon * abs(old.coef).sum()
+        curvature = fitted @ old.coef
         if gain > 0 and curvature > 0:
             widest = new.upper.max() / old.upper.max()
             factor = min(gain / curvature, widest)
@@ -116,7 +114,8 @@ class Dual:
                 n_kept = int(
                     min(2 * n_new * max(self._source.entry_ns, 2), _LARGEST_SET - 2 * n_new)
                 )
-                scores, chosen = np.empty((2, n_new)), np.empty((2, n_new), np.int64)
+                scores = np.empty((2, n_new))
+                chosen = np.empty((2, n_new), np.int64)
             tol = self._usable_tol(state)
             gap = _choose(state, scores, chosen)
             self._budget.report(gap=gap)
@@ -135,7 +134,9 @@ class Dual:
             if not changes.any():
                 break
             self._cache.subtract(members[changes != 0], changes[changes != 0], state.residuals)
-            state.coef[members], kept, n_steps = part.coef, members[part.free()], n_steps + count
+            state.coef[members] = part.coef
+            kept = members[part.free()]
+            n_steps = n_steps + count
         return n_steps, gap <= tol
 
     def _usable_tol(self, state: DualState) -> float:

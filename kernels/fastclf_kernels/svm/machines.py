@@ -68,7 +68,8 @@ def fit_classes(
     """
     present = np.flatnonzero(weights)
     members = [present[labels[present] == k] for k in range(labels[present].max() + 1)]
-    pairs, n = list(itertools.combinations(range(len(members)), 2)), len(labels)
+    pairs = list(itertools.combinations(range(len(members)), 2))
+    n = len(labels)
     is_small = n <= _LARGEST_SHARED and 8 * n * n < budget.most_bytes
     if (
         len(pairs) > 1
@@ -81,7 +82,9 @@ def fit_classes(
     def fit_pair(i: int, j: int) -> list[Support]:
         rows = np.concatenate([members[i], members[j]])
         signs = _SIGNS.repeat((len(members[i]), len(members[j])))
-        dual, results, machine = Dual(source, rows, signs, budget), [], None
+        dual = Dual(source, rows, signs, budget)
+        results = []
+        machine = None
         for bounds in (C * weights[rows] * signs for C in Cs):
             machine = dual.solve(np.minimum(bounds, 0), np.maximum(bounds, 0), 0.0, machine)
             results.append(_support(rows, machine))
@@ -107,10 +110,8 @@ def _support(rows: Array, machine: Machine) -> Support:
 
 
 def _interleaved(found: list[Support], pairs: list[tuple[int, int]], labels: Array) -> Assembly:
-    used, values = (
-        np.concatenate([one.rows for one in found]),
-        np.concatenate([one.coef for one in found]),
-    )
+    used = np.concatenate([one.rows for one in found])
+    values = np.concatenate([one.coef for one in found])
     rows, places = np.unique(used), np.empty(len(labels), np.intp)
     rows = rows[np.argsort(labels[rows], kind="stable")]
     places[rows] = np.arange(len(rows))

@@ -17,7 +17,8 @@ def calibrate(dual: Dual, machine: Machine, weights: Array, seed: int) -> tuple[
     """
     signs, (_, _, lower, upper, _) = dual.targets, machine.state
     order = np.random.default_rng(seed).permutation(len(signs))
-    order, decisions = order[np.argsort(signs[order], kind="stable")], np.empty(len(signs))
+    order = order[np.argsort(signs[order], kind="stable")]
+    decisions = np.empty(len(signs))
     for held_out in (order[k::_N_FOLDS] for k in range(min(_N_FOLDS, len(order)))):
         is_used = np.ones(len(signs), bool)
         is_used[held_out] = False
@@ -31,9 +32,11 @@ def calibrate(dual: Dual, machine: Machine, weights: Array, seed: int) -> tuple[
 
 def _sigmoid(decisions: Array, is_positive: Array, weights: Array) -> tuple[float, float]:
     """Newton's method on the log loss, with labels softened by one more row of each class."""
-    positives, negatives = weights[is_positive].sum(), weights[~is_positive].sum()
+    positives = weights[is_positive].sum()
+    negatives = weights[~is_positive].sum()
     goals = np.where(is_positive, (positives + 1) / (positives + 2), 1 / (negatives + 2))
-    terms, theta = np.vstack([decisions, np.ones(len(goals))]), np.zeros(2)
+    terms = np.vstack([decisions, np.ones(len(goals))])
+    theta = np.zeros(2)
 
     def loss(theta: Array) -> float:
         return float(weights @ (np.logaddexp(0, theta @ terms) - goals * (theta @ terms)))

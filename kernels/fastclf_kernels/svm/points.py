@@ -36,7 +36,8 @@ class Geometry(NamedTuple):
 
 def geometry_of(X: Matrix, function: KernelFunction) -> Geometry:
     """Columns are centred, unless they are mostly zeros, which are worth keeping."""
-    sample, origin = X[:: X.shape[0] // _SAMPLE_ROWS + 1].astype(np.float64), np.zeros(X.shape[1])
+    sample = X[:: X.shape[0] // _SAMPLE_ROWS + 1].astype(np.float64)
+    origin = np.zeros(X.shape[1])
     shares = np.ravel((sample != 0).sum(axis=0)) / sample.shape[0]  # a sparse mean is inexact
     if function.kind in (LINEAR, RBF):
         is_centred = (shares == 1) | (shares.mean() > 0.25)
@@ -73,7 +74,8 @@ class Points:
         return shifted(X, origin) if self._has_postings else dense(X) - origin
 
     def _measure(self, start: int, stop: int) -> Array:
-        step, parts = _PACKED_BYTES // 8 // self.X.shape[1] + 1, [np.empty(0)]
+        step = _PACKED_BYTES // 8 // self.X.shape[1] + 1
+        parts = [np.empty(0)]
         if self._has_postings:
             return np.ravel(self.moved(slice(start, stop)).astype(np.float64).power(2).sum(1)) / 2
         for at in range(start, stop, step):
@@ -118,7 +120,9 @@ class Points:
         values: Array,
         slots: Array,
     ) -> None:
-        dtype, width, depth = values.dtype, strip_width(values.dtype), self.X.shape[1]
+        dtype = values.dtype
+        width = strip_width(values.dtype)
+        depth = self.X.shape[1]
         fold = (
             functions.HalfSquaredGaps() if self.geometry.has_gaps else functions.NegatedProducts()
         )
@@ -148,7 +152,8 @@ class Points:
     def _fill_sparse(
         self, postings: Matrix, halves: Array, source: Any, rows: Array, values: Array, slots: Array
     ) -> None:
-        queries, to = source.moved(rows), Destination(values, slots, source.halves[rows], halves)
+        queries = source.moved(rows)
+        to = Destination(values, slots, source.halves[rows], halves)
         queries = queries if sp.issparse(queries) else sp.csr_array(queries)
         task = functools.partial(
             functions.fill_from_postings,

@@ -13,20 +13,21 @@ _STRETCH = 2048  # residuals, which stay in the first-level cache
 
 class RowCache:
     def __init__(self, source: Source, rows: Array, dtype: Any, most_bytes: float) -> None:
-        self._source, self._rows, self.dtype = source, rows, np.dtype(dtype)
+        self._source = source
+        self._rows = rows
+        self.dtype = np.dtype(dtype)
         self._fill, held = source.against(rows, dtype, most_bytes / 2)
         pitch = round_up(len(rows), PADDING)
         capacity = int(np.clip((most_bytes - held) // (pitch * self.dtype.itemsize), 2, len(rows)))
         self._values = np.empty((capacity, pitch), dtype)
-        self._slots, self._owners = np.full(len(rows) + 1, -1), np.full(capacity, len(rows))
+        self._slots = np.full(len(rows) + 1, -1)
+        self._owners = np.full(capacity, len(rows))
         self._uses, self._clock = np.arange(-capacity, 0), 0
 
     def block(self, members: Array) -> Array:
         """The float64 kernel matrix of a working set, with further columns of padding."""
-        slots, block = (
-            self._slots[members],
-            np.zeros((len(members), round_up(len(members), PADDING))),
-        )
+        slots = self._slots[members]
+        block = np.zeros((len(members), round_up(len(members), PADDING)))
         absent = members[slots < 0]
         fresh = (
             entries(self._source, self._rows[absent], self.dtype) if len(absent) else self._values

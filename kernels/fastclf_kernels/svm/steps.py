@@ -46,7 +46,9 @@ def offsets(state: DualState, i: int) -> tuple[float, float]:
 
 def solve_block(block: Array, state: DualState, tol: float, most: int) -> tuple[int, float]:
     """Step in place until the gap is within `tol`. Returns the steps taken, and that gap."""
-    space, n_steps, patience = np.zeros((4, block.shape[1])), 0, 10 * len(block) + 2000
+    space = np.zeros((4, block.shape[1]))
+    n_steps = 0
+    patience = 10 * len(block) + 2000
     while checkpoint():
         count, gap = _take_steps(block, state, space, tol, min(patience, most - n_steps))
         n_steps += count
@@ -61,7 +63,8 @@ def _newton_steps(block: Array, state: DualState, budget_ns: float) -> None:
     """Solve for the free coefficients. Where one would pass a bound, stop there and solve again."""
     while budget_ns > 0 and len(free := np.flatnonzero(state.free())) > 2:
         coef, residuals, lower, upper, epsilon = state.part(free)
-        matrix, slopes = block[free][:, free], residuals - epsilon * np.sign(coef)
+        matrix = block[free][:, free]
+        slopes = residuals - epsilon * np.sign(coef)
         # The first moves against all the others, so that the sum stays 0.
         reduced = matrix[1:, 1:] - matrix[1:, :1] - matrix[:1, 1:] + matrix[0, 0]
         others = Factorisation(reduced).solve(slopes[1:] - slopes[0])
@@ -89,7 +92,8 @@ def _take_steps(
         residuals[k], diagonal[k] = (state.residuals[k], block[k, k]) if k < n else (0.0, 0.0)
     n_steps, i, j, amount = 0, 0, 0, 0.0
     while True:
-        top, places = simd.spread(-np.inf, 1, _LANES), simd.spread(0.0, 1, _LANES)
+        top = simd.spread(-np.inf, 1, _LANES)
+        places = simd.spread(0.0, 1, _LANES)
         low = -top
         for k in range(0, pitch, _LANES):
             change = simd.load(block, j * pitch + k, _LANES) - simd.load(
@@ -103,7 +107,8 @@ def _take_steps(
         gap = highest - simd.smallest(low)
         if not gap > tol or n_steps >= most:
             break
-        top, places = simd.spread(-np.inf, 1, _LANES), simd.spread(0.0, 1, _LANES)
+        top = simd.spread(-np.inf, 1, _LANES)
+        places = simd.spread(0.0, 1, _LANES)
         for k in range(0, pitch, _LANES):
             slopes = max(
                 highest - (simd.load(residuals, k, _LANES) + simd.load(falls, k, _LANES)), 0.0
@@ -116,7 +121,8 @@ def _take_steps(
         amount = _move(state, i, j, (highest - residuals[j] - falls[j]) / curvature)
         if not amount > 0:
             break
-        (rises[i], falls[i]), (rises[j], falls[j]) = offsets(state, i), offsets(state, j)
+        rises[i], falls[i] = offsets(state, i)
+        rises[j], falls[j] = offsets(state, j)
         n_steps += 1
     for k in range(n):
         state.residuals[k] = residuals[k]
@@ -139,7 +145,8 @@ def _winner(top: Block, places: Block) -> int:
 def _move(state: DualState, i: int, j: int, wanted: float) -> float:
     """Raise one coefficient and lower another, no further than a bound or 0. Returns how far."""
     first, second = state.coef[i], state.coef[j]
-    ceiling, floor = 0.0 if first < 0 else state.upper[i], 0.0 if second > 0 else state.lower[j]
+    ceiling = 0.0 if first < 0 else state.upper[i]
+    floor = 0.0 if second > 0 else state.lower[j]
     amount = min(wanted, ceiling - first, second - floor)
     state.coef[i] = ceiling if amount == ceiling - first else min(first + amount, ceiling)
     state.coef[j] = floor if amount == second - floor else max(second - amount, floor)

@@ -31,7 +31,8 @@ def bin_features(X: Array, categories: Mapping[int, int]) -> tuple[Bins, Array, 
     n_rows, n_features = X.shape
     is_whole = n_rows <= _SAMPLE_ROWS
     sample = X[sampled_rows(n_rows, _SAMPLE_ROWS)]
-    counts, edges = np.empty(n_features, np.int64), np.full((n_features, N_CODES), np.nan)
+    counts = np.empty(n_features, np.int64)
+    edges = np.full((n_features, N_CODES), np.nan)
 
     def choose(start: int, stop: int) -> None:
         for block, columns in column_blocks(sample, start, stop):
@@ -40,8 +41,11 @@ def bin_features(X: Array, categories: Mapping[int, int]) -> tuple[Bins, Array, 
 
     map_spans(choose, n_features, 8.0 * len(sample))
     for j, count in categories.items():
-        counts[j], edges[j], edges[j, :count] = count, np.nan, np.arange(count)
-    by_row, is_mixed = np.empty(X.shape, np.uint8), np.zeros(edges.shape, bool)
+        counts[j] = count
+        edges[j] = np.nan
+        edges[j, :count] = np.arange(count)
+    by_row = np.empty(X.shape, np.uint8)
+    is_mixed = np.zeros(edges.shape, bool)
     by_feature = codes_of(X, counts, edges, is_mixed, by_row)
     return Bins(counts, edges, is_mixed, np.asarray(is_mixed.any(axis=1))), by_feature, by_row
 
@@ -100,7 +104,8 @@ def _choose_edges(columns: Array, is_whole: bool, edges: Array, counts: Array) -
             # Rare values that the sample lacks are kept out of a full bin, if there is room.
             is_full = values[start] == values[min(start + n_present // 128, n_present - 1)]
             if is_full and not is_whole and count + 2 < n_free != n_distinct + 1:
-                edges[j, count], count = np.nextafter(np.float64(values[start]), -np.inf), count + 1
+                edges[j, count] = np.nextafter(np.float64(values[start]), -np.inf)
+                count = count + 1
                 n_distinct += 1
             edges[j, count], count, start = values[last], count + 1, last + 1
             while start < n_present and values[start] == values[last]:

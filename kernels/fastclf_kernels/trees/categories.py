@@ -96,7 +96,8 @@ def rank_categories(
     for code in range(n_categories + 1):
         if weights[code] > 0:
             chance = uniform(space.search, node, code + 2)
-            keys[count], order[count] = chance if is_random else keys[code] / weights[code], code
+            keys[count] = chance if is_random else keys[code] / weights[code]
+            order[count] = code
             count += 1
     sort_pairs(keys, order, 0, count, sorting)
     for rank in range(count):

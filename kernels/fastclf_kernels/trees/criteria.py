@@ -124,10 +124,8 @@ class PoissonCost(NamedTuple):
             and min(left * mean + excess, right * mean - excess) <= 2.0**-42 * total * mean
         ):
             return -math.inf
-        on_left, on_right = (
-            self.divergence(excess / left, mean),
-            self.divergence(-excess / right, mean),
-        )
+        on_left = self.divergence(excess / left, mean)
+        on_right = self.divergence(-excess / right, mean)
         return left * on_left + right * on_right
 
     def steepness(self, mean: float) -> float:

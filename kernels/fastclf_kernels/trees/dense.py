@@ -90,7 +90,9 @@ class BinnedFeatures(NamedTuple):
 
     def tally(self, batch: Array, rows: Array, targets: Any, pool: Pool, search: Record) -> None:
         """Fill a histogram for each of up to BATCH features."""
-        width, last, is_wide = search.width, len(batch) - 1, self.X.size > _CACHED_CODES
+        width = search.width
+        last = len(batch) - 1
+        is_wide = self.X.size > _CACHED_CODES
         a, stride = self.codes.locate(batch[0], rows)
         b = self.codes.locate(batch[min(1, last)], rows)[0]
         c = self.codes.locate(batch[min(2, last)], rows)[0]
@@ -100,7 +102,8 @@ class BinnedFeatures(NamedTuple):
             next_codes = a[at], b[at], c[at], d[at]
             for i in range(len(rows)):
                 # The next row's codes are read before this one's stores, lest they wait for those.
-                at, term = rows[min(i + 1, len(rows) - 1)] * stride, targets.contribution(output, i)
+                at = rows[min(i + 1, len(rows) - 1)] * stride
+                term = targets.contribution(output, i)
                 codes, next_codes = next_codes, (a[at], b[at], c[at], d[at])
                 ahead = rows[min(i + _AHEAD, len(rows) - 1)] * stride
                 simd.prefetch(a, ahead)

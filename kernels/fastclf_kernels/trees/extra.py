@@ -93,7 +93,10 @@ def _sum_by_masks(terms: Array | None, values: Array, cut: float, sums: Array) -
         first += simd.where(is_left, simd.load(terms[0], i, _WIDE), 0.0)
         second += simd.where(is_left, simd.load(terms[1], i, _WIDE), 0.0)
         count += simd.where(is_left, 1.0, 0.0)
-    sums[0], sums[1], sums[2], sums[3] = simd.total(first), simd.total(second), 0.0, 0.0
+    sums[0] = simd.total(first)
+    sums[1] = simd.total(second)
+    sums[2] = 0.0
+    sums[3] = 0.0
     return int64(simd.total(count))
 
 
@@ -135,11 +138,14 @@ def draw_cut(search: Record, node: Record, low: float, high: float, has_missing:
 def _extremes(values: Array, other: float) -> tuple[float, float, bool]:
     """The least and greatest of the values and `other`, but for NaN; and whether a value is NaN."""
     low = min(simd.spread(np.inf, 1, _WIDE), other)
-    high, check = max(simd.spread(-np.inf, 1, _WIDE), other), simd.spread(0.0, 1, _WIDE)
+    high = max(simd.spread(-np.inf, 1, _WIDE), other)
+    check = simd.spread(0.0, 1, _WIDE)
     for i in range(0, len(values), _WIDE):
         given = simd.load_first(values, i, min(len(values) - i, _WIDE), _WIDE)
         present = simd.where(len(values) - i - simd.load(_STEPS, 0, _WIDE), given, np.nan)
-        low, high, check = min(low, present), max(high, present), check + (given - given)
+        low = min(low, present)
+        high = max(high, present)
+        check = check + (given - given)
     return simd.smallest(low), simd.largest(high), simd.total(check) != 0
 
 

@@ -88,7 +88,8 @@ def out_of_bag(
 ) -> tuple[Array, Array]:
     """For each row, the sum of the predictions of the trees that left it out, and their number."""
     width = grove.shape[0] * grove.shape[1]
-    totals, counts = np.zeros((X.shape[0], width)), np.zeros(X.shape[0], np.int64)
+    totals = np.zeros((X.shape[0], width))
+    counts = np.zeros(X.shape[0], np.int64)
 
     def task(t: int) -> tuple[Array, Array]:
         sampler, seed = draws[t]

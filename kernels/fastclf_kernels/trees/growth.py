@@ -72,7 +72,8 @@ def grow(tools: Tools, limits: Limits, nodes: Nodes, rows: Array) -> bool:
         else:
             return False
         node = nodes.records[at]
-        own, subset = rows[node.start : node.stop], _subset(nodes.subsets, at)
+        own = rows[node.start : node.stop]
+        subset = _subset(nodes.subsets, at)
         n_left = _divide(tools.features, tools.space, node, own, subset, limits.is_random)
         node.left = atomics.add(nodes.n_used, 0, 2)
         direction = tools.space.columns[node.feature].direction
@@ -95,11 +96,16 @@ def _search(tools: Tools, limits: Limits, node: Record, rows: Array, nodes: Node
     if search.n_outputs == 0 or node.depth >= limits.max_depth or is_small or is_spent:
         return
 
-    search.n_rows, search.varies, search.top, search.n_stashed = len(rows), False, 1, 0
+    search.n_rows = len(rows)
+    search.varies = False
+    search.top = 1
+    search.n_stashed = 0
     for lane in range(search.width):
         space.pool.sums[lane] = 0.0  # step 0
     order, swapped, batch = draws[0], draws[1], draws[2]
-    subset, n_drawn, goal = _subset(nodes.subsets, at), 0, limits.max_features
+    subset = _subset(nodes.subsets, at)
+    n_drawn = 0
+    goal = limits.max_features
     while n_drawn < goal and not is_perfect(search, node):
         count = 0
         while n_drawn < goal and count < features.batch_size():
@@ -151,7 +157,8 @@ def _divide(
 def _start_child(child: Record, node: Record, side: int, n_left: int, direction: int) -> None:
     child.start = node.start + n_left * side
     child.stop = node.stop if side else node.start + n_left
-    child.depth, child.seed = node.depth + 1, random_bits(node.seed, -1 - side)
+    child.depth = node.depth + 1
+    child.seed = random_bits(node.seed, -1 - side)
     child.left, child.is_searched = 0, False
     rise = direction * (2 * side - 1)
     child.lower = node.middle if rise > 0 else node.lower

@@ -45,7 +45,8 @@ class Pool(NamedTuple):
 def new_pool(width: int, has_ladders: bool) -> Pool:
     n_cells, n_steps = (BATCH * STRIDE, POOL_STEPS) if has_ladders else (0, 1)
     cells, sums = (aligned_zeros((n * width,)) for n in (n_cells, n_steps))
-    tallies, bins = np.zeros(n_cells, np.uint32), np.zeros(n_steps, np.uint8)
+    tallies = np.zeros(n_cells, np.uint32)
+    bins = np.zeros(n_steps, np.uint8)
     counts, weights, squares, scores = np.zeros((4, n_steps))
     return Pool(
         cells, tallies, sums, counts, weights, squares, scores, bins, Lanes(*np.zeros((4, width)))
@@ -111,7 +112,8 @@ def scan(targets: Any, pool: Pool, search: Record, node: Record, base: int, stop
             step = leader if turn == base else turn  # going first, it rules out most others
             score, weight = pool.scores[step], pool.weights[step]
             if score > bar and beats(search, node, score, weight):
-                pool.scores[step], sums = -np.inf, pool.sums[int64(step) * search.width :]
+                pool.scores[step] = -np.inf
+                sums = pool.sums[int64(step) * search.width :]
                 if offer_sums(targets, sums, weight, pool.lanes, search, node):
                     winner, bar = int64(step), gain_to_beat(search, node)
     return winner
@@ -130,7 +132,9 @@ def offer_sums(
 @inline
 def _score(pool: Pool, search: Record, total: float, base: int, stop: int) -> float:
     """Weigh each step, and bound its gain by the criterion's quadratic. Returns the highest."""
-    width, lanes, top = search.width, pool.lanes, simd.spread(-np.inf, 1, LANES)
+    width = search.width
+    lanes = pool.lanes
+    top = simd.spread(-np.inf, 1, LANES)
     n_rows, too_few = search.n_rows, search.min_rows - 1
     simd.store(pool.counts, stop, simd.spread(0.0, 1, LANES))
     for step in range(base + 1, stop, LANES):

@@ -56,7 +56,8 @@ class Grove(NamedTuple):
     def part(self, start: int, stop: int) -> "Grove":
         """Some of the trees, in the same memory."""
         first, last = int(self.roots[start]), int(self.roots[stop])
-        leaves, masks = slice(first + start, last + stop), self.mask_starts[start : stop + 1]
+        leaves = slice(first + start, last + stop)
+        masks = self.mask_starts[start : stop + 1]
         starts = self.starts[leaves.start : leaves.stop + 1]
         listed = slice(*starts[[0, -1]]) if self.lists_classes else slice(0)
         return self._replace(

@@ -93,10 +93,8 @@ def _shrink(
         place = targets.places[output, order[count - side]]
         lost, is_below = weights[place], place < middle
         weight, total = weight - lost, total - lost * y[place]
-        weight_below, total_below = (
-            weight_below - lost * is_below,
-            total_below - lost * y[place] * is_below,
-        )
+        weight_below = weight_below - lost * is_below
+        total_below = total_below - lost * y[place] * is_below
         after[before[place]], before[after[place]] = after[place], before[place]
         if place == middle and after[place] < n:
             middle = after[place]
@@ -120,5 +118,6 @@ def _shrink(
 def median_targets(_: AbsoluteCost, y: Array, weights: Array) -> tuple[MedianTargets, int]:
     n = len(weights)
     ranked = np.empty_like(y), np.empty_like(y), np.empty(y.shape, np.int32)
-    links, unordered = np.empty((2, n + 1), np.uint32), np.zeros(n + PADDING)
+    links = np.empty((2, n + 1), np.uint32)
+    unordered = np.zeros(n + PADDING)
     return MedianTargets(y, weights, *ranked, links, unordered, new_ordering(n, False)), LANES

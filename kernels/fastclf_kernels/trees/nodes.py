@@ -97,7 +97,9 @@ def offer(
         is_allowed &= search.direction * (right - left) >= 0
     if not is_allowed & beats(search, node, gain, weight):
         return False
-    node.gain, node.left_weight, node.middle = max(gain, node.gain), weight, (left + right) / 2
+    node.gain = max(gain, node.gain)
+    node.left_weight = weight
+    node.middle = (left + right) / 2
     node.feature, node.rank, node.variant = search.feature, search.rank, search.variant
     is_heavier = (search.variant == NO_MISSING) & (2 * weight > node.weight)
     node.missing_left = (search.variant == MISSING_LEFT) | is_heavier

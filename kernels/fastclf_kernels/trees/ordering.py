@@ -23,7 +23,8 @@ class Sorter(NamedTuple):
 
 def new_ordering(n_rows: int, is_small: bool) -> Sorter:
     values, positions = np.empty(n_rows), np.empty(n_rows, np.int32)
-    places, counts = np.empty(n_rows + PADDING, np.int32), np.empty(2 * n_rows + 2, np.int32)
+    places = np.empty(n_rows + PADDING, np.int32)
+    counts = np.empty(2 * n_rows + 2, np.int32)
     fallback = None if is_small else sort_space(values, positions, n_rows)
     return Sorter(values, positions, places, counts, fallback)
 
@@ -33,7 +34,8 @@ def put_in_order(ordering: Sorter, values: Array, n: int) -> None:
     """Sort `values[:n]`, which hold no NaN, into the ordering. Ties keep their order."""
     if not _by_buckets(ordering, values, n, ordering.fallback):
         for i in range(0, n, _LANES):
-            own, below = simd.load(values, i, _LANES), simd.spread(0.0, 1, _LANES)
+            own = simd.load(values, i, _LANES)
+            below = simd.spread(0.0, 1, _LANES)
             for other in range(n):
                 below += simd.where(own - simd.load(values, other, 1), 1.0, 0.0)
             simd.store_integers(ordering.places, i, below)
@@ -61,7 +63,8 @@ def _by_buckets(ordering: Sorter, values: Array, n: int, fallback: SortSpace | N
     ordered, positions, places, counts, _ = ordering
     low, high = np.inf, -np.inf
     for i in range(n):
-        low, high = min(low, values[i]), max(high, values[i] if values[i] < np.inf else -np.inf)
+        low = min(low, values[i])
+        high = max(high, values[i] if values[i] < np.inf else -np.inf)
     last, scale = 2 * n, (2 * n - 1) / (high - low)
     for place in range(last + 1):
         counts[place] = 0
@@ -82,7 +85,9 @@ def _by_buckets(ordering: Sorter, values: Array, n: int, fallback: SortSpace | N
             while at > 0 and ordered[at - 1] > value:
                 ordered[at], positions[at] = ordered[at - 1], positions[at - 1]
                 at -= 1
-            ordered[at], positions[at], n_moves = value, position, n_moves + i - int64(at)
+            ordered[at] = value
+            positions[at] = position
+            n_moves = n_moves + i - int64(at)
             if n_moves > _MOVES * n:
                 sort_pairs(ordered, positions, 0, n, fallback)
                 break

@@ -43,14 +43,15 @@ def arranged(
 ) -> tuple[Grove, Array, Array]:
     """A tree with no values yet, and the nodes that became its splits and its leaves."""
     count = len(records) // 2
-    splits, n_rows, weights = (
-        np.empty(count, SPLIT),
-        np.empty(count + 1, np.uint32),
-        np.empty(count + 1),
-    )
+    splits = np.empty(count, SPLIT)
+    n_rows = np.empty(count + 1, np.uint32)
+    weights = np.empty(count + 1)
     inner, leaves, stack = np.empty((3, count + 2), np.int64)
     n = _arrange(records, splits, inner, leaves, n_rows, weights, stack)
-    splits, inner, n_rows, masks = splits[:n], inner[:n], n_rows[: n + 1], np.empty(0, np.uint8)
+    splits = splits[:n]
+    inner = inner[:n]
+    n_rows = n_rows[: n + 1]
+    masks = np.empty(0, np.uint8)
     if subsets is not None:
         sizes = (n_categories[splits["test"] >> FLAG_BITS] + 7) // 8
         masks = subsets[inner][np.arange(subsets.shape[1]) < sizes[:, None]]
@@ -116,11 +117,9 @@ def _arrange(
             inner[n_splits], stack[depth] = at, n_splits
             at, depth, n_splits = node.left + 0, depth + 1, n_splits + 1
             continue
-        leaves[n_leaves], n_rows[n_leaves], weights[n_leaves] = (
-            at,
-            node.stop - node.start,
-            node.weight,
-        )
+        leaves[n_leaves] = at
+        n_rows[n_leaves] = node.stop - node.start
+        weights[n_leaves] = node.weight
         if depth == 0:
             return n_splits
         parent = stack[depth - 1]

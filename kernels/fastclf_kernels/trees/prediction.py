@@ -15,7 +15,8 @@ _WALK_NS = 30
 
 def mean_values(grove: Grove, X: Matrix) -> Array:
     """The mean of the trees' predictions, by row and by output and class."""
-    totals, grove = np.zeros((X.shape[0], grove.shape[0] * grove.shape[1])), _for_rows(grove, X)
+    totals = np.zeros((X.shape[0], grove.shape[0] * grove.shape[1]))
+    grove = _for_rows(grove, X)
 
     def finish(start: int, states: Array) -> None:
         add_values(grove, states, totals[start : start + states.shape[1]], grove.n_trees)
@@ -34,7 +35,8 @@ def summed_values(grove: Grove, X: Matrix, start: Array) -> Array:
 
 def summed_votes(grove: Grove, X: Matrix, weights: Array) -> Array:
     """By row and class, the weight of the trees that find it likeliest."""
-    totals, classes = np.zeros((X.shape[0], grove.shape[1])), class_weights(grove).argmax(axis=1)
+    totals = np.zeros((X.shape[0], grove.shape[1]))
+    classes = class_weights(grove).argmax(axis=1)
     _in_blocks(grove, X, lambda at, states: _add_votes(classes, weights, states, totals[at:]))
     return totals
 
@@ -42,7 +44,8 @@ def summed_votes(grove: Grove, X: Matrix, weights: Array) -> Array:
 def likeliest_classes(grove: Grove, X: Matrix) -> Array:
     """By row and output, the first class of the highest mean probability."""
     (n_outputs, n_classes), width = grove.shape, grove.shape[0] * grove.shape[1]
-    classes, grove = np.empty((X.shape[0], n_outputs), np.intp), _for_rows(grove, X)
+    classes = np.empty((X.shape[0], n_outputs), np.intp)
+    grove = _for_rows(grove, X)
 
     def finish(start: int, states: Array) -> None:
         totals = np.zeros((states.shape[1], width))
@@ -68,7 +71,8 @@ def leaf_numbers(grove: Grove, X: Matrix) -> Array:
 
 def _for_rows(grove: Grove, X: Matrix) -> Grove:
     """With a row of shares for each leaf, if leaves are mixed and the rows would repay that."""
-    n_leaves, width = len(grove.weights), grove.shape[0] * grove.shape[1]
+    n_leaves = len(grove.weights)
+    width = grove.shape[0] * grove.shape[1]
     is_mixed = len(grove.amounts) > 1.2 * n_leaves and 4 * len(grove.amounts) > n_leaves * width
     if not is_mixed or X.shape[0] * grove.n_trees < max(2 * n_leaves, 10_000):
         return grove

@@ -35,7 +35,8 @@ def pruning_path(sapling: Sapling) -> tuple[Array, Array]:
     branches beneath it that are worth as much as it is, as those cannot outlast it.
     """
     records = sapling.nodes.records[: sapling.nodes.n_used[0]]
-    lefts, gains = records["left"].tolist(), np.maximum(records["gain"], 0).tolist()
+    lefts = records["left"].tolist()
+    gains = np.maximum(records["gain"], 0).tolist()
     heaps: dict[int, list[tuple[float, int]]] = {}
     for at in np.flatnonzero(records["left"])[::-1].tolist():
         lighter, heap = sorted((heaps.pop(lefts[at] + side, []) for side in (0, 1)), key=len)

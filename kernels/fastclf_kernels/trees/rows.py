@@ -33,7 +33,8 @@ def divide_values(
     for i in range(len(rows)):
         sides[i] = not (values[i] <= cut) | (missing_left & (values[i] != values[i]))
     n_left = divide_rows(rows, sides, np.uint8(0), spare)
-    below, above = simd.spread(-np.inf, 1, LANES), simd.spread(np.inf, 1, LANES)
+    below = simd.spread(-np.inf, 1, LANES)
+    above = simd.spread(np.inf, 1, LANES)
     simd.store(values, len(rows), simd.spread(np.nan, 1, LANES))
     for i in range(0, len(rows), LANES):
         four = simd.load(values, i, LANES)

@@ -42,11 +42,9 @@ class SparseFeatures(NamedTuple):
         for j in batch:
             length = self.by_column.indptr[j + 1] - self.by_column.indptr[j]
             self.starts[j] = self.listed.cursors[j] = at
-            self.is_wanted[j], at, in_columns = (
-                True,
-                at + min(length, len(rows)),
-                in_columns + length,
-            )
+            self.is_wanted[j] = True
+            at = at + min(length, len(rows))
+            in_columns = in_columns + length
         if in_rows < in_columns:
             data, indices, indptr, _ = self.by_row
             for i in range(len(rows)):
@@ -135,5 +133,6 @@ def with_scratch(bins: Bins, rows: Csr, columns: Csr) -> SparseFeatures:
         np.empty(len(rows.data) + 1),
         np.empty(0, np.uint8),
     )
-    marks, is_wanted = np.zeros(columns.n_columns + 1, np.int64), np.zeros(rows.n_columns, bool)
+    marks = np.zeros(columns.n_columns + 1, np.int64)
+    is_wanted = np.zeros(rows.n_columns, bool)
     return SparseFeatures(bins, rows, columns, marks, starts, listed, is_wanted, starts[:1].copy())

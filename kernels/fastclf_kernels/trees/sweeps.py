@@ -51,7 +51,9 @@ class BySweeping(NamedTuple):
         subset: Array | None,
     ) -> None:
         search, columns, pool, (_, rotated, values, _) = space
-        n, ordered, positions = len(rows), self.ordering.values, self.ordering.positions
+        n = len(rows)
+        ordered = self.ordering.values
+        positions = self.ordering.positions
         gains, weights, lefts, rights = self.outcomes
         leader = bound_features(self.pairs, features, targets, pool.lanes, search, rows, batch)
         for turn in range(len(batch)):
@@ -64,10 +66,8 @@ class BySweeping(NamedTuple):
             if most <= gain_to_beat(search, node):
                 continue
             features.read(j, rows, values)
-            n_ranks, n_missing = (
-                rank_categories(self.ranking, targets, space, node, values[:n], subset),
-                0,
-            )
+            n_ranks = rank_categories(self.ranking, targets, space, node, values[:n], subset)
+            n_missing = 0
             for i in range(n):
                 if values[i] != values[i]:
                     values[i], n_missing = np.inf, n_missing + 1

@@ -38,11 +38,10 @@ class NodeTable(NamedTuple):
 
 def shape_of(grove: Grove) -> Shape:
     n_splits, n_leaves = len(grove.splits), len(grove.weights)
-    rights, depths = np.full(n_splits + n_leaves, -1), np.zeros(n_splits + n_leaves, np.int64)
-    shape, is_leaf = (
-        Shape(rights, depths, *(np.empty(n, np.int64) for n in (n_splits, n_leaves))),
-        rights > 0,
-    )
+    rights = np.full(n_splits + n_leaves, -1)
+    depths = np.zeros(n_splits + n_leaves, np.int64)
+    shape = Shape(rights, depths, *(np.empty(n, np.int64) for n in (n_splits, n_leaves)))
+    is_leaf = rights > 0
     is_leaf[2 * grove.roots[:-1].astype(np.int64) + np.arange(grove.n_trees)] = (
         np.diff(grove.roots) == 0
     )
@@ -81,7 +80,8 @@ def _add_up(shape: Shape, sums: Array) -> None:
 @np.errstate(over="ignore", invalid="ignore")  # the variance of huge targets is infinite
 def table_of(tree: Grove) -> NodeTable:
     shape = shape_of(tree)
-    weights, width = subtree_sums(shape, tree.weights), tree.shape[0] * tree.shape[1]
+    weights = subtree_sums(shape, tree.weights)
+    width = tree.shape[0] * tree.shape[1]
     parents, sides = shape.inner, (shape.inner + 1, shape.rights[shape.inner])
     shares = weights / weights[0]
     if tree.lists_classes:
@@ -89,7 +89,8 @@ def table_of(tree: Grove) -> NodeTable:
         terms = CLASS_CRITERIA[tree.criterion].impurity_terms(values)
         impurities = np.einsum("ij->i", terms) / tree.shape[0]
     elif not tree.criterion:
-        values, impurities = np.empty((len(weights), width)), np.empty(len(weights))
+        values = np.empty((len(weights), width))
+        impurities = np.empty(len(weights))
         values[shape.leaves], impurities[shape.leaves] = tree.values, tree.impurities
         values[parents], impurities[parents] = tree.inner[:, :-1], tree.inner[:, -1]
     else:
@@ -116,7 +117,8 @@ def importances(grove: Grove, n_features: int) -> Array:
 
     def shares(start: int, stop: int) -> Array:
         part = grove.part(start, stop)
-        gains, owners = table_of(part).gains, np.arange(stop - start).repeat(np.diff(part.roots))
+        gains = table_of(part).gains
+        owners = np.arange(stop - start).repeat(np.diff(part.roots))
         return np.asarray(gains / np.bincount(owners, gains)[owners].clip(5e-324))
 
     tree_ns = 30 * (len(grove.splits) / grove.n_trees + 1) * (2 + grove.shape[0] * grove.shape[1])
@@ -159,4 +161,5 @@ def _trace(rights: Array, leaves: Array, starts: Array, nodes: Array) -> None:
     for i in range(len(leaves)):
         node = 0
         for at in range(starts[i], starts[i + 1]):
-            nodes[at], node = node, rights[node] if leaves[i] >= rights[node] else node + 1
+            nodes[at] = node
+            node = rights[node] if leaves[i] >= rights[node] else node + 1

@@ -107,10 +107,8 @@ class ClassTargets(NamedTuple):
                 right = self.criterion.include(right, old, old + weight)
                 gains[n - count] -= self.criterion.cost(right, right_weight)
                 if search.direction:
-                    lefts[count], rights[n - count] = (
-                        held[1] / left_weight,
-                        held[width + 1] / right_weight,
-                    )
+                    lefts[count] = held[1] / left_weight
+                    rights[n - count] = held[width + 1] / right_weight
         for lane in range(0, width, LANES):
             simd.store(held, 2 * lane, simd.spread(0.0, 1, _TWO_VECTORS))
 
@@ -177,7 +175,8 @@ class NumericTargets(NamedTuple):
 
     def contribution(self, output: int, i: int) -> Any:
         residual = simd.load(self.residuals, output * self.residuals.shape[1] + i, 1)
-        rising, falling = simd.load(_RISING, 0, LANES), simd.load(_FALLING, 0, LANES)
+        rising = simd.load(_RISING, 0, LANES)
+        falling = simd.load(_FALLING, 0, LANES)
         per_unit = max(residual * rising, residual * falling) + simd.load(_UNIT, 0, LANES)
         return output * LANES, per_unit * simd.load(self.near_weights, i, 1)
 

@@ -37,12 +37,10 @@ class _Routes(NamedTuple):
 
 def final_states(grove: Grove, X: Matrix, rows: Array) -> Array:
     """By tree, the state in which each of some rows of `X` ends."""
-    routes, states = (
-        _Routes(
-            grove.splits, grove.roots, grove.masks if len(grove.masks) else None, grove.mask_starts
-        ),
-        np.empty(grove.n_trees * len(rows), np.int64),
+    routes = _Routes(
+        grove.splits, grove.roots, grove.masks if len(grove.masks) else None, grove.mask_starts
     )
+    states = np.empty(grove.n_trees * len(rows), np.int64)
     size = min(_BLOCK_BYTES // (X.shape[1] * X.dtype.itemsize) + 1, len(rows))
     sifted = min(max(_SIFTED_BLOCKS * size, _WALKERS), len(rows))
     if isinstance(X, np.ndarray) and sifted >= max(_WALKERS, len(grove.splits) / grove.n_trees):
@@ -52,10 +50,8 @@ def final_states(grove: Grove, X: Matrix, rows: Array) -> Array:
         size = max(size, _WALKERS // 4)
         _walk_dense(routes, X, rows, size, states, np.empty((3, size + _WALKERS), np.int64))
     else:
-        block, walkers = (
-            np.zeros((size, X.shape[1]), X.dtype),
-            np.empty((3, size + _WALKERS), np.int64),
-        )
+        block = np.zeros((size, X.shape[1]), X.dtype)
+        walkers = np.empty((3, size + _WALKERS), np.int64)
         _walk_sparse(routes, as_csr(X), rows, block, np.arange(size), states, walkers)
     return states.reshape(grove.n_trees, -1)
 
@@ -76,11 +72,9 @@ def _sift(
     splits, roots, masks, mask_starts = routes
     for first in range(0, len(rows), len(sides)):
         for tree in range(len(roots) - 1):
-            root, own, count = (
-                int64(roots[tree]),
-                states[tree * len(rows) :],
-                min(len(sides), len(rows) - first),
-            )
+            root = int64(roots[tree])
+            own = states[tree * len(rows) :]
+            count = min(len(sides), len(rows) - first)
             for i in range(count):
                 lists[0, i] = rows[first + i] << 32 | first + i
             state = root + tree << 32 | root | int64(root == roots[tree + 1]) << 63
@@ -93,12 +87,10 @@ def _sift(
                     if depth == 0:
                         break
                     depth -= 1
-                    state, start, stop, turn = (
-                        stack[depth, 0],
-                        stack[depth, 1],
-                        stack[depth, 2],
-                        stack[depth, 3],
-                    )
+                    state = stack[depth, 0]
+                    start = stack[depth, 1]
+                    stop = stack[depth, 2]
+                    turn = stack[depth, 3]
                     continue
                 split, middle = splits[state & LOW_HALF], start
                 feature, threshold, test = split.test >> FLAG_BITS, split.threshold, split.test
@@ -113,12 +105,10 @@ def _sift(
                 if middle == start:
                     state = right
                     continue
-                stack[depth, 0], stack[depth, 1], stack[depth, 2], stack[depth, 3] = (
-                    right,
-                    middle,
-                    stop,
-                    turn,
-                )
+                stack[depth, 0] = right
+                stack[depth, 1] = middle
+                stack[depth, 2] = stop
+                stack[depth, 3] = turn
                 state, stop, depth = state + _step(split, 0), middle, depth + (middle < stop)
 
 

@@ -33,7 +33,8 @@ def _is_swept(problem: Problem, settings: Plan) -> bool:
 class Workshop:
     def __init__(self, problem: Problem, settings: Plan) -> None:
         self.problem, self.settings = problem, settings
-        self.goal, self._is_swept = Goal(problem, settings.criterion), _is_swept(problem, settings)
+        self.goal = Goal(problem, settings.criterion)
+        self._is_swept = _is_swept(problem, settings)
         X, (n_rows, n_features), n_drawn = problem.X, problem.X.shape, settings.max_features
         X = X.astype(np.float64, copy=False) if X.size <= _SMALL_VALUES else X
         if sp.issparse(X):

@@ -77,15 +77,14 @@ def zoom(
             n_open -= 1
             step, base = lens.opened[n_open, 0], lens.opened[n_open, 1]
             if beats(search, node, pool.scores[step], pool.weights[step - 1]):
-                start, end = int64(pool.counts[step - 1]), int64(pool.counts[step])
+                start = int64(pool.counts[step - 1])
+                end = int64(pool.counts[step])
                 low, high = _MAGNITUDE, -_MAGNITUDE
                 for e in range(start, end):
                     key = lens.keys[e] = _to_key(entries.values[e])
-                    lens.positions[e], low, high = (
-                        entries.positions[e],
-                        min(low, key),
-                        max(high, key),
-                    )
+                    lens.positions[e] = entries.positions[e]
+                    low = min(low, key)
+                    high = max(high, key)
 
         n_bins = N_CODES if end - start > 8 * _FEWEST_BINS else _FEWEST_BINS
         shift = max(simd.bit_length(high - low) - simd.bit_length(n_bins - 1), 0)
@@ -98,7 +97,8 @@ def zoom(
                 )
         combine(pool, search.width, base, step - 1, 0, 0.0)
         top = stop = climb(pool, search.width, 0, n_bins, base)
-        winner, is_mixed = scan(targets, pool, search, node, base, stop - 1), lens.all_mixed
+        winner = scan(targets, pool, search, node, base, stop - 1)
+        is_mixed = lens.all_mixed
         if winner:
             node.threshold = _from_key(low + (pool.bins[winner] + 1 << shift) - 1)
         # The last step repeats one that has been tried, so the scan stopped short, and wrote on it.
@@ -120,7 +120,9 @@ def _open(
     n_open: int,
 ) -> int:
     """Push the steps whose bins could hide a winner, and ask for their rows."""
-    bar, total, longest = gain_to_beat(search, node), node.weight, math.sqrt(search.reach)
+    bar = gain_to_beat(search, node)
+    total = node.weight
+    longest = math.sqrt(search.reach)
     for first in range(base + 1, stop, LANES):
         bounds = _rough_bounds(pool, search, total, longest, first)
         bits = ~simd.lanes_not_above(bounds, bar) & (1 << min(stop - first, LANES)) - 1
@@ -144,7 +146,8 @@ def _rough_bounds(pool: Pool, search: Record, total: float, longest: float, firs
     That says nothing beside an empty side, whose excess is no more than its own weight of
     residuals.
     """
-    low, high = simd.load(pool.weights, first - 1, LANES), simd.load(pool.weights, first, LANES)
+    low = simd.load(pool.weights, first - 1, LANES)
+    high = simd.load(pool.weights, first, LANES)
     at_ends = max(simd.load(pool.squares, first - 1, LANES), simd.load(pool.squares, first, LANES))
     excess = simd.fma(high - low, longest / 2, math.sqrt(at_ends))
     lighter = max(min(high, total - low), 0.0)
@@ -176,7 +179,8 @@ def _close_bounds(pool: Pool, search: Record, total: float, first: int) -> Block
         travel = simd.fma(inside, 1.0 - 2.0 * shares, shares * (after - before))
         most = abs(simd.fma(before + after, -shares, ends)) + travel
         squares = simd.fma(most * simd.load(lanes.steepnesses, lane, LANES), most, squares)
-    low, high = simd.load(pool.weights, first - 1, LANES), simd.load(pool.weights, first, LANES)
+    low = simd.load(pool.weights, first - 1, LANES)
+    high = simd.load(pool.weights, first, LANES)
     return 0.25 * simd.row_totals(squares) / min(balance(low, total), balance(high, total))
 
 
