@@ -76,7 +76,7 @@ class Boosting(GroveModel):
     def _sample(self, given: Any, X: Any, y: Any, sample_weight: Any, is_first: bool) -> RowSet:
         X = refuse_sparse(self, X)
         y, weights = self._targets(y, sample_weights(sample_weight, len(X)), len(X), is_first)
-        sample = RowSet(given, np.arange(len(X)), X, y, weights)
+        sample = RowSet(given, X, np.arange(len(X)), y, weights)
         return sample if weights is None or weights.all() else sample.part(np.flatnonzero(weights))
 
     def _hold_out(self, y: Array) -> list[Array]:

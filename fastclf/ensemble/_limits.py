@@ -57,7 +57,7 @@ _UNLIMITED = 2**31
 
 def limits_for(model: Any, problem: Problem, total_weight: float, curvature: float) -> GrowthLimits:
     """For weights that have been divided by their total. `curvature` is that of a typical row."""
-    n_rows, n_features = problem.X.shape
+    n_rows, n_features = len(problem.y), problem.X.shape[1]
     directions = monotonic_directions(_by_position(model), problem)
     choice = model.interaction_cst
     unit = min(1 / total_weight, 1 / n_rows) * min(curvature, 1.0)

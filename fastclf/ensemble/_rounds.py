@@ -23,26 +23,34 @@ _SMALL_LOSS = 1e-3  # below this, `tol` shrinks with the loss
 
 
 class RowSet(NamedTuple):
+    """Some rows of a table. Its features are not copied, as most are only binned."""
+
     given: Any  # the user's X, for a scorer
-    rows: Array  # of that
     X: Array
+    rows: Array
     y: Array
     weights: Array | None
 
     def part(self, at: Array) -> "RowSet":
-        return RowSet(self.given, *(take_rows(column, at) for column in self[1:]))
+        return RowSet(self.given, self.X, *(take_rows(column, at) for column in self[2:]))
+
+    def features(self) -> Array:
+        return self.X if len(self.rows) == len(self.X) else np.asarray(take_rows(self.X, self.rows))
 
 
 class _Watched:
     """A sample, with the model's predictions and scores for it so far."""
 
     def __init__(self, model: Any, sample: RowSet, scores: Array, most_scored: int) -> None:
-        raw = summed_values(model._grove, sample.X, model._start).T.copy()
-        self.X, self.scores = sample.X, list(scores)
+        if model._grove.n_trees:
+            raw = summed_values(model._grove, sample.features(), model._start).T.copy()
+        else:
+            raw = model._start[:, None].repeat(len(sample.y), axis=1)
+        self.scores = list(scores)
         self.predictions = Predictions(model._loss(sample.y, sample.weights), raw)
         if model.do_early_stopping_ and model.scoring != "loss":
             self._scored = np.arange(len(sample.y))[sampled_rows(len(sample.y), most_scored)]
-            given, rows, _, y, weights = sample.part(self._scored)
+            given, _, rows, y, weights = sample.part(self._scored)
             self._arguments = take_rows(given, rows), model._users_targets(y)
             self._options = {} if weights is None else {"sample_weight": weights}
 
@@ -59,11 +67,13 @@ class Rounds:
         self._model, self._trees, self._gains = model, [model._grove], [model._gains]
         self._train = _Watched(model, train, model.train_score_, _MOST_SCORED)
         self._held = held and _Watched(model, held, model.validation_score_, len(held.y))
+        self._held_features = None if held is None else held.features()
         loss = self._train.predictions.loss
         sizes = {j: max(len(values), 1) for j, values in model.categories_.items()}
         problem = Problem(train.X, sizes, train.y[:, None], loss.n_outputs)
         limits = limits_for(model, problem, loss.total_weight, model._typical_curvature())
-        self._grower = Grower(binned(train.X, train.weights, sizes, int(model.max_bins)), limits)
+        bins = binned(train.X, train.rows, train.weights, sizes, int(model.max_bins))
+        self._grower = Grower(bins, limits)
         self._refit = loss.best_steps if isinstance(loss, NumberLoss) and loss.quantile else None
 
     def run(self) -> None:
@@ -88,9 +98,8 @@ class Rounds:
             self._trees.append(tree)
             self._gains.append(gains)
             if self._held:
-                self._held.predictions.raw[k] += summed_values(tree, self._held.X, np.zeros(1))[
-                    :, 0
-                ]
+                steps = summed_values(tree, self._held_features, np.zeros(1))
+                self._held.predictions.raw[k] += steps[:, 0]
         model.n_iter_ += 1
 
     def _store_trees(self) -> None:

@@ -141,7 +141,7 @@ class StochasticModel(LinearModel):
     def _train(
         self,
         X: Matrix,
-        output: Callable[[int], tuple[Array, Array]],
+        output: Callable[[int], tuple[Array, Array | None]],
         held_out: tuple[Array, Callable[..., float]] | None,
         n_epochs: int | None,
     ) -> None:
@@ -159,8 +159,8 @@ class StochasticModel(LinearModel):
             judge = None
             if held_out:
                 rows, metric = held_out
+                weights = np.ones(len(y)) if weights is None else weights.copy()
                 judge = _judge(X[rows], y[rows], weights[rows], metric)
-                weights = weights.copy()
                 weights[rows] = 0
             return train(
                 X, y, weights, loss, schedule, stopping, learners[k], seeds[k], judge, advance

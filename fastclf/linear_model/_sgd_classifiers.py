@@ -75,14 +75,14 @@ class StochasticClassifier(LinearClassifier, StochasticModel):
         given = sample_weights(sample_weight, len(labels))
         is_binary = len(self.classes_) == 2
         factors = class_weights(self.class_weight, self.classes_, labels, given)
-        weights = np.ones(len(labels)) if given is None else given
 
-        def output(k: int) -> tuple[Array, Array]:
+        def output(k: int) -> tuple[Array, Array | None]:
             """One class against the rest. Only with two does the rest have a class weight."""
-            is_own = labels == k + is_binary
-            return 2.0 * is_own - 1, weights * np.where(
-                is_own, factors[k + is_binary], factors[0] if is_binary else 1
-            )
+            is_own, weights = labels == k + is_binary, given
+            if self.class_weight is not None:
+                by_class = np.where(is_own, factors[k + is_binary], factors[0] if is_binary else 1)
+                weights = by_class if given is None else given * by_class
+            return np.array([-1.0, 1.0])[is_own.view(np.uint8)], weights
 
         def accuracy(y: Array, scores: Array, sample_weight: Array) -> float:
             return float(np.average((scores > 0) == (y > 0), weights=sample_weight))

@@ -11,7 +11,7 @@ from fastclf._boundary import training_features
 from fastclf._boundary.features import prediction_features
 from fastclf._boundary.parameters import Rule, one_of
 from fastclf._boundary.targets import regression_vector
-from fastclf._boundary.weights import weights_or_ones
+from fastclf._boundary.weights import sample_weights
 from fastclf.linear_model._base import LinearRegressor
 from fastclf.linear_model._sgd_base import (
     EPOCH_RULES,
@@ -94,7 +94,7 @@ class SGDRegressor(LinearRegressor, StochasticModel):
 
     def _learn(self, X: Matrix, y: Any, sample_weight: Any, n_epochs: int | None) -> None:
         targets = regression_vector(self, y, X.shape[0]).astype(np.float64, copy=False)
-        weights = weights_or_ones(sample_weight, len(targets))
+        weights = sample_weights(sample_weight, len(targets))
         held_out = (
             (held_out_rows(self, ShuffleSplit, targets), fastclf.metrics.r2_score)
             if self.early_stopping

@@ -22,10 +22,14 @@ class Binned(NamedTuple):
     codes: Array  # by feature and row
 
 
-def binned(X: Array, weights: Array | None, categories: Mapping[int, int], most: int) -> Binned:
-    rows, n_features = sampled_rows(len(X), _SAMPLE_ROWS), X.shape[1]
-    sample = X[rows]
-    weights = None if weights is None else weights[rows]
+def binned(
+    X: Array, rows: Array, weights: Array | None, categories: Mapping[int, int], most: int
+) -> Binned:
+    """Of some rows of `X`, which are in order, and each have a weight."""
+    sampled = sampled_rows(len(rows), _SAMPLE_ROWS)
+    n_features, is_whole = X.shape[1], len(rows) == len(X)
+    sample = X[sampled if is_whole else rows[sampled]]
+    weights = None if weights is None else weights[sampled]
     counts = np.empty(n_features, np.int64)
     edges = np.full((n_features, N_CODES), np.nan)
 
@@ -43,7 +47,8 @@ def binned(X: Array, weights: Array | None, categories: Mapping[int, int], most:
 
     map_spans(task, n_features, 8.0 * len(sample))
     n_categories = np.array([categories.get(j, 0) for j in range(n_features)])
-    return Binned(counts, edges, n_categories, codes_of(X, counts, edges))
+    codes = codes_of(X, counts, edges)
+    return Binned(counts, edges, n_categories, codes if is_whole else codes.take(rows, axis=1))
 
 
 def _cuts(values: Array, weights: Array | None, most: int) -> Array:

@@ -53,7 +53,7 @@ def learned(learner: Learner) -> tuple[Array, float]:
 def train(
     X: Matrix,
     y: Array,
-    weights: Array,
+    weights: Array | None,
     loss: Any,
     schedule: Schedule,
     stopping: Stopping,
@@ -68,14 +68,15 @@ def train(
     """
     rows = entries_of(X)
     order = np.arange(len(y), dtype=np.int32)
-    total = float(weights.sum())
+    total = float(len(y) if weights is None else weights.sum())
+    weights = np.empty(0) if weights is None else weights
     shuffle = None if seed is None else permutation(len(y), seed)
     step = _CALL_VALUES // (X.size // len(y) + 10) + 1
     numbers = learner.numbers
     curve: list[float] = []
     best, n_stalled = np.inf, 0
     while len(curve) < stopping.max_epochs:
-        order = order if shuffle is None else order.take(shuffle)
+        order = order if shuffle is None else order[shuffle]  # `take` would widen all indices
         losses = 0.0
         for at in range(0, len(order), step):
             checkpoint()

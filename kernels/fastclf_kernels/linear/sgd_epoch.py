@@ -52,7 +52,7 @@ def run_steps(
     schedule: Schedule,
     learner: Learner,
 ) -> float:
-    """Take a step on each row that has weight, in order.
+    """Take a step on each row that has weight, in order. With no `weights`, each has 1.
 
     Returns the weighted sum of the objectives before the steps, or NaN if the weights overflow.
     """
@@ -62,8 +62,9 @@ def run_steps(
         i, later = order[turn], order[min(turn + _AHEAD, len(order) - 1)]
         rows.foresee(later)
         simd.prefetch(y, later)
-        simd.prefetch(weights, later)
-        if weights[i] == 0:
+        simd.prefetch(weights, min(later, len(weights)))
+        weight = weights[i] if len(weights) else 1.0
+        if weight == 0:
             continue
         (start, stop), product, square = rows.reach(i), 0.0, 0.0
         for at in range(start, stop):
@@ -73,9 +74,9 @@ def run_steps(
             square += np.float64(rows.item(i, at)[1]) ** 2
         value, slope = loss.loss_and_slope(y[i], numbers.scale * product + numbers.intercept)
         penalty = numbers.scale * (schedule.l1 * size + schedule.l2 / 2 * numbers.scale * norm)
-        total += weights[i] * (value + (penalty if schedule.kind < PASSIVE_1 else 0.0))
+        total += weight * (value + (penalty if schedule.kind < PASSIVE_1 else 0.0))
         rate = _rate(schedule, numbers)
-        update = weights[i] * _update(schedule.kind, rate, value, slope, square)
+        update = weight * _update(schedule.kind, rate, value, slope, square)
 
         numbers.scale *= max(1 - rate * schedule.l2, 0.0)
         if numbers.scale < _SMALLEST_SCALE:
