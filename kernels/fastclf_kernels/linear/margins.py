@@ -23,7 +23,8 @@ from fastclf_kernels.scanning import NonFiniteError
 
 # Of the dual, after which Newton's method is likely to be quicker.
 _FEW_PASSES, _WIDE_PASSES = 40, 300
-_SOFTENING_NS = 3e6  # the method of multipliers seldom takes less
+_SHARPER = 1e-3  # times the usual violation, at which the gap is worth measuring
+_SOFTENING_NS = 1e6  # the method of multipliers seldom takes less
 _STIFFEST = 20
 _HARDENING, _HARDEST = 0.3, 1e-7
 _LARGEST_POLISHED, _POLISHED = 100, 1e-12
@@ -61,12 +62,18 @@ class MarginProblems:
         theta, pulls, n_passes = None, np.zeros(len(targets)), 0
         if most := min(self._dual_passes(objective, loss), self._settings.max_iter / 2):
             dual = self._dual(loss, weights, pulls)
-            by_mean = not sides.any() and not has_cheap_hessian(objective)
-            n_passes, is_converged = self._descend(dual, unit, by_mean, most)
+            is_narrow = has_cheap_hessian(objective)
+            by_mean = not (is_narrow or sides.any())
+            n_passes, is_converged = self._descend(dual, unit * _SHARPER**is_narrow, by_mean, most)
             slopes, intercept = dual.theta[None, :-1], dual.theta[-1:]
+            theta = objective.design.to_theta(slopes, intercept)
+            if is_converged and is_narrow:  # which is held to the rule of Newton's method
+                errors = targets - objective.passes.products(theta)[:, 0]
+                is_converged = _is_settled(
+                    objective, loss, theta, errors, pulls, self._gap_tol(loss, unit)
+                )
             if is_converged:
                 return self._fitted(slopes, intercept, n_passes, True)
-            theta = objective.design.to_theta(slopes, intercept)
         budget = self._settings.max_iter - n_passes
         if margin.softness:
             theta, count, is_converged = self._newton(objective, theta, self._settings.tol, budget)
@@ -153,6 +160,11 @@ class MarginProblems:
         found = solve(newton(objective, start, tol), most, lambda _: self._report())
         return found.theta, len(found.values), found.outcome is Outcome.CONVERGED
 
+    def _gap_tol(self, loss: MarginLoss, unit: float) -> float:
+        """`tol`, less what outliers add to the objective."""
+        spread = 1.0 if loss.sides.any() else _spreads(loss.targets, loss.weights)[0]
+        return float(self._settings.tol * (unit / spread) ** 0.5)
+
     def _soften(
         self,
         objective: Objective,
@@ -164,30 +176,33 @@ class MarginProblems:
     ) -> tuple[Array, int, bool]:
         """A loss with a corner, as a series of smooth ones: the method of multipliers.
 
-        Each is charged for moving the pulls from where the last one left them. It ends when the gap
-        between the primal and the dual is `tol`² of the objective, less what outliers add to that.
+        Each is charged for moving the pulls from where the last one left them.
         """
-        softness = unit
-        total = 0
-        low, high = loss.margin.limits(loss.sides)
-        spread = 1.0 if loss.sides.any() else _spreads(loss.targets, loss.weights)[0]
-        tol = self._settings.tol * (unit / spread) ** 0.5
+        softness, total, tol = unit, 0, self._gap_tol(loss, unit)
         while True:
             margin = loss.margin._replace(softness=softness)
             soft = MarginLoss(loss.targets + softness * pulls, loss.sides, loss.weights, margin)
             smooth = Objective(objective.design, soft, objective.penalty)
             theta, count, is_solved = self._newton(smooth, theta, tol, most - total)
             raw = objective.passes.products(theta)[:, 0]
-            total = total + max(count, 1)
+            total += max(count, 1)
             pulls, errors = soft.pulls(raw), loss.targets - raw
-            excess = margin.excess(errors)
-            losses = np.maximum(low * excess, high * excess)
-            gap = loss.weights @ (losses - pulls * errors + margin.epsilon * abs(pulls))
-            value = loss.weights @ losses + objective.penalty.value(theta)
-            is_converged = is_solved and gap <= max(tol**2, 100 * ROUNDING) * value
+            is_converged = is_solved and _is_settled(objective, loss, theta, errors, pulls, tol)
             if is_converged or total >= most:
-                return theta, total, bool(is_converged)
+                return theta, total, is_converged
             softness = max(softness * _HARDENING, _HARDEST * unit)
+
+
+def _is_settled(
+    objective: Objective, loss: MarginLoss, theta: Array, errors: Array, pulls: Array, tol: float
+) -> bool:
+    """Whether the gap between the primal and the dual is within `tol`² of the objective."""
+    low, high = loss.margin.limits(loss.sides)
+    excess = loss.margin.excess(errors)
+    losses = np.maximum(low * excess, high * excess)
+    gap = loss.weights @ (losses - pulls * errors + loss.margin.epsilon * abs(pulls))
+    value = loss.weights @ losses + objective.penalty.value(theta)
+    return bool(gap <= max(tol**2, 100 * ROUNDING) * value)
 
 
 def _spreads(targets: Array, weights: Array) -> tuple[float, float]:
