@@ -71,7 +71,7 @@ def grid_search(library: str, path: str, grid: dict[str, Any], **params: Any) ->
 def logistic_cv(**params: Any) -> Contender:
     def prepare(data: Split) -> Job:
         model = _named("sklearn.linear_model.LogisticRegressionCV")(**params)
-        return lambda: model.fit(data.X_train, data.y_train).scores_[1].mean(axis=0).max()
+        return lambda: model.fit(data.X_train, data.y_train).scores_.mean(axis=0).max()
 
     return prepare
 

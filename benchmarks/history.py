@@ -36,7 +36,7 @@ class Workloads:
         for workload in WORKLOADS.values():
             try:
                 workload.fastclf(workload.load())()
-            except (FileNotFoundError, ImportError):
+            except FileNotFoundError, ImportError:
                 continue
 
     setup_cache.timeout = 900  # type: ignore[attr-defined]

@@ -32,8 +32,8 @@ MODELS: list[tuple[Any, int]] = [
     (ensemble.HistGradientBoostingClassifier(max_iter=10), MILLION),
     (ensemble.HistGradientBoostingRegressor("absolute_error", max_iter=10), MILLION),
     (linear_model.LogisticRegression(), MILLION),
-    (linear_model.LogisticRegression(l1_ratio=1, C=0.1), 2000),
-    (linear_model.LogisticRegressionCV(Cs=3, cv=3), 10_000),
+    (linear_model.LogisticRegression(alpha=10, l1_ratio=1), 2000),
+    (linear_model.LogisticRegressionCV(alphas=3, cv=3), 10_000),
     (linear_model.LinearRegression(), MILLION),
     (linear_model.Ridge(), MILLION),
     (linear_model.RidgeClassifier(), MILLION),
@@ -128,7 +128,9 @@ FUNCTIONS = {
     "cross_val_predict": _validation("cross_val_predict"),
     "cross_validate": _validation("cross_validate", scoring=["f1_macro", "neg_log_loss"]),
     "learning_curve": _validation("learning_curve", train_sizes=[0.8, 1.0]),
-    "validation_curve": _validation("validation_curve", param_name="C", param_range=[0.1, 1, 10]),
+    "validation_curve": _validation(
+        "validation_curve", param_name="alpha", param_range=[0.1, 1, 10]
+    ),
     "kneighbors_graph": _graph("kneighbors_graph", 5),
     "radius_neighbors_graph": _graph("radius_neighbors_graph", 1.0),
     "export_text": _export("export_text"),

@@ -157,7 +157,7 @@ _IMDB = _rows(datasets.imdb_tfidf, 20_000, 5000)
 _INTEL = {"sklearnex": "sklearnex"}
 _DIAMONDS = _rows(datasets.diamonds, 44_000, 9000)
 _KS = {"n_neighbors": range(1, 31)}
-_CS = {"C": np.logspace(-4, 4, 10)}
+_ALPHAS = {"alpha": np.logspace(4, -4, 10)}
 _NEWTON = {"solver": "newton-cholesky", "max_iter": 1000}
 _FAISS = {"faiss flat": faiss_flat}
 _TREES = {
@@ -219,12 +219,12 @@ WORKLOADS = {
         },
     ),
     "grid_logistic": Workload(
-        "Grid search, logistic, 10 values of C, 5 folds, Adult 30k",
+        "Grid search, logistic, 10 penalties, 5 folds, Adult 30k",
         _rows(datasets.adult_onehot, 30_000, 0),
-        *(grid_search(lib, f"{lib}.{_LOGISTIC}", _CS, max_iter=1000) for lib in _LIBRARIES[:2]),
+        *(grid_search(lib, f"{lib}.{_LOGISTIC}", _ALPHAS, max_iter=1000) for lib in _LIBRARIES[:2]),
         {
-            "newton-cholesky": grid_search("sklearn", f"sklearn.{_LOGISTIC}", _CS, **_NEWTON),
-            "newton-cholesky, 2 workers": on_workers(f"sklearn.{_LOGISTIC}", _CS, **_NEWTON),
+            "newton-cholesky": grid_search("sklearn", f"sklearn.{_LOGISTIC}", _ALPHAS, **_NEWTON),
+            "newton-cholesky, 2 workers": on_workers(f"sklearn.{_LOGISTIC}", _ALPHAS, **_NEWTON),
             "LogisticRegressionCV, newton-cholesky": logistic_cv(n_jobs=-1, **_NEWTON),
         },
     ),

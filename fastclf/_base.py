@@ -11,13 +11,14 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike
 from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils.metadata_routing import AutoRequestMixin
 
 import fastclf
 from fastclf._boundary.parameters import Rule, check_parameters
 from fastclf_kernels.runtime import thread_limit
 
-FORMAT_VERSION = 1
-"""The layout of pickled state. Raise it with any change, and migrate in `__setstate__`."""
+FORMAT_VERSION = 2
+"""The layout of pickled state. Raise it with any change, and migrate in `_upgrade`."""
 
 
 class Shortcut(NamedTuple):
@@ -51,7 +52,7 @@ def nested_shortcut(size: str) -> Shortcut:
     return Shortcut(frozenset({size}), fit)
 
 
-class Estimator(BaseEstimator):
+class Estimator(AutoRequestMixin, BaseEstimator):
     _rules: ClassVar[Mapping[str, Rule]]
     """What each parameter may be."""
     _fitted_marker: ClassVar[str]
@@ -119,6 +120,10 @@ class Estimator(BaseEstimator):
                 f"reads formats up to {FORMAT_VERSION}. Upgrade fastclf to load it."
             )
         self.__dict__.update(state)
+        self._upgrade(version)
+
+    def _upgrade(self, version: int) -> None:
+        """Bring state that was stored in this format up to date."""
 
 
 def is_ours(estimator: Any) -> bool:

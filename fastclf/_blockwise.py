@@ -2,14 +2,12 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from fastclf._boundary.chunks import is_dask_array
 
-Method = TypeVar("Method", bound=Callable[..., Any])
 
-
-def blockwise(method: Method) -> Method:
+def blockwise[Method: Callable[..., Any]](method: Method) -> Method:
     """For a method whose result has a row for each row of `X`, and depends on that row alone."""
     owner_name, name = method.__qualname__.split(".")
 

@@ -17,19 +17,23 @@ __all__ = [
     "safe_indexing",
     "set_components",
     "set_label_binarizer",
+    "set_numeric",
 ]
 
 _NODE_FIELDS = {"left_child": "children_left", "right_child": "children_right"}
 
 
 def packed_tree(tree: Any) -> Any:
-    """scikit-learn's compiled `Tree`, from an object with the same arrays."""
+    """scikit-learn's compiled `Tree`, from an object with the same arrays and no categories."""
     from sklearn.tree._tree import NODE_DTYPE, Tree
+    from sklearn.tree._utils import SPLIT_LEAF, SPLIT_NUMERIC
 
     nodes = np.zeros(tree.node_count, NODE_DTYPE)
-    for name in NODE_DTYPE.names:
+    for name in set(NODE_DTYPE.names) - {"left_cat_bitset", "split_kind"}:
         nodes[name] = getattr(tree, _NODE_FIELDS.get(name, name))
-    packed = Tree(tree.n_features, np.array(tree.n_classes), tree.n_outputs)
+    nodes["split_kind"] = np.where(tree.children_left < 0, SPLIT_LEAF, SPLIT_NUMERIC)
+    no_categories = np.full(tree.n_features, -1, np.intp)
+    packed = Tree(tree.n_features, np.array(tree.n_classes), tree.n_outputs, no_categories)
     sizes = {"max_depth": tree.max_depth, "node_count": tree.node_count}
     packed.__setstate__(sizes | {"nodes": nodes, "values": np.array(tree.value, order="C")})
     return packed
@@ -37,6 +41,12 @@ def packed_tree(tree: Any) -> Any:
 
 def set_label_binarizer(model: Any, binarizer: Any) -> None:
     model._label_binarizer = binarizer
+
+
+def set_numeric(trees: Any) -> None:
+    """For a fitted tree or forest."""
+    trees.is_categorical_ = trees._preprocessor = None
+    trees._categorical_encoder = trees._categorical_counts = None
 
 
 def set_components(discriminant: Any, count: int) -> None:

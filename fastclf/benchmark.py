@@ -197,7 +197,7 @@ def _counterpart(part: Any) -> Any:
 
     ours = next(cls for cls in type(part).__mro__ if cls.__module__.startswith("fastclf."))
     theirs, defaults = namesake(part), ours().get_params()
-    for name in params.keys() - theirs.get_params().keys() - {"n_jobs"}:
+    for name in params.keys() - theirs.get_params().keys() - {"n_jobs", "penalty"}:
         if params[name] != defaults.get(name):
             raise ValueError(_UNMATCHED.format(name, params[name]))
     if params.get("solver") == "gd":

@@ -1,16 +1,13 @@
 """Our estimators are scikit-learn estimators."""
 
-import imblearn.pipeline
 import numpy as np
 import pytest
 import sklearn.model_selection
-from imblearn.over_sampling import SMOTE
-from imblearn.under_sampling import RandomUnderSampler
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import load_breast_cancer, make_classification
 from sklearn.feature_selection import SelectKBest
 from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -119,9 +116,16 @@ def test_probabilities_can_be_calibrated(classifier):
 RARE = make_classification(1500, weights=[0.95], flip_y=0, random_state=0)
 
 
-@pytest.mark.parametrize("sampler", [SMOTE(random_state=0), RandomUnderSampler(random_state=0)])
-def test_samplers_raise_recall_and_touch_only_training_rows(sampler, classifier):
-    pipeline = imblearn.pipeline.make_pipeline(SelectKBest(k=4), sampler, classifier)
+class Undersampling(Pipeline):
+    """It changes the training rows, as imbalanced-learn's pipeline does."""
+
+    def fit(self, X, y):
+        rows = np.append(np.flatnonzero(y), np.flatnonzero(y == 0)[: y.sum()])
+        return super().fit(X[rows], y[rows])
+
+
+def test_a_pipeline_that_resamples_raises_recall_and_touches_only_training_rows(classifier):
+    pipeline = Undersampling([("select", SelectKBest(k=4)), ("model", classifier)])
     found = model_selection.cross_val_score(pipeline, *RARE, scoring="recall")
     expected = sklearn.model_selection.cross_val_score(pipeline, *RARE, scoring="recall")
     assert found.tolist() == expected.tolist()

@@ -1,5 +1,6 @@
 import ast
 import importlib
+import inspect
 import re
 from pathlib import Path
 
@@ -98,3 +99,11 @@ def test_the_manuals_examples_run(page):
     assert blocks
     for block in blocks:
         exec(block, {})
+
+
+@pytest.mark.parametrize("family", fastclf._MODULES)
+def test_public_signatures_can_be_inspected(family):
+    """That evaluates annotations, some of which name an optional library."""
+    module = getattr(fastclf, family)
+    members = [getattr(module, name) for name in module.__all__]
+    assert all(inspect.signature(member) is not None for member in members if callable(member))

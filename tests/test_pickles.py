@@ -16,6 +16,7 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 
 import fastclf
 from fastclf import (
@@ -109,6 +110,18 @@ def test_models_of_every_format_load_and_predict(version):
     assert stored
     for model, method, argument, expected in itertools.chain(*stored):
         assert_allclose(getattr(model, method)(argument), expected, rtol=1e-12)
+
+
+def test_models_of_the_first_format_have_every_parameter_and_fit_again():
+    stored = pickle.loads((FOLDER / "format-1-0.3.0.pkl").read_bytes())
+    by_class = {type(model): model for model, *_ in stored}
+    for model in by_class.values():
+        assert type(clone(model)) is type(model)
+    for old in by_class[LogisticRegression], by_class[LogisticRegressionCV]:
+        new = clone(old).fit(X, old.classes_[y])
+        assert vars(new).keys() == vars(old).keys()
+        assert_allclose(new.coef_, old.coef_, atol=1e-3)
+    assert_allclose(new.alpha_, old.alpha_, strict=True)
 
 
 def test_pickles_name_no_module_that_may_move():

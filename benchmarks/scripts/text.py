@@ -10,7 +10,7 @@ from benchmarks.datasets import imdb_texts
 
 texts, y = imdb_texts()
 grid = [
-    {"model": [LogisticRegression(max_iter=1000)], "model__C": [0.1, 1, 10, 100]},
+    {"model": [LogisticRegression(max_iter=1000)], "model__alpha": [10, 1, 0.1, 0.01]},
     {"model": [MultinomialNB()], "model__alpha": [0.1, 1]},
 ]
 steps = Pipeline([("words", TfidfVectorizer(min_df=2)), ("model", LogisticRegression())])

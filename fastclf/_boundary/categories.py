@@ -1,7 +1,7 @@
 """Tables with categorical columns, as float matrices in which a category is its number."""
 
 from numbers import Integral, Number
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -20,7 +20,7 @@ from fastclf._boundary.labels import is_missing, listed
 from fastclf._boundary.parameters import ARRAY, NONE, one_of
 from fastclf_kernels.runtime import Array, Matrix
 
-Categories: TypeAlias = dict[int, list[Any]]
+type Categories = dict[int, list[Any]]
 """The sorted categories of each such column, by its number."""
 
 CATEGORICAL_FEATURES = one_of("from_dtype") | ARRAY | NONE

@@ -16,7 +16,7 @@ from sklearn.base import BaseEstimator
 from fastclf._boundary.features import FLOATS, Finite, training_features
 from fastclf._boundary.labels import label_array
 from fastclf._boundary.weights import sample_weights
-from fastclf_kernels.samples import Chunks, Result, Sample, features_only
+from fastclf_kernels.samples import Chunks, Sample, features_only
 
 _LARGE_FILE, _BLOCK_VALUES = 1 << 25, 1 << 21  # values
 _WIDEST_FILE = 1000  # columns; beyond that, a sum for each block rivals the block
@@ -69,7 +69,7 @@ class Blocks(Chunks):
     def _fold(self, visit: Callable[..., Any], combine: Callable[..., Any], parts: slice) -> Any:
         """Visit some of the three columns of blocks. No block is empty."""
 
-    def reduce(
+    def reduce[Result](
         self, measure: Callable[[Sample], Result], combine: Callable[[Result, Result], Result]
     ) -> Result:
         visit = functools.partial(self._reader.visit, measure)

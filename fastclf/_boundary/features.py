@@ -225,7 +225,7 @@ def _first_text_column(X: Any) -> str | None:
     for name in getattr(X, "columns", ()):
         try:
             np.asarray(X[name], np.float64)
-        except (TypeError, ValueError, LookupError):
+        except TypeError, ValueError, LookupError:
             return repr(name)
     return None
 

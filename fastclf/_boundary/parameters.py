@@ -18,7 +18,7 @@ class Rule:
     accepts: Callable[[Any], bool]
     wording: str
 
-    def __or__(self, other: "Rule") -> "Rule":
+    def __or__(self, other: Rule) -> Rule:
         first, second = (other, self) if other is NONE else (self, other)  # the quickest test
         return Rule(
             lambda value: first.accepts(value) or second.accepts(value),

@@ -1,7 +1,7 @@
 """The arguments of `fit` as a sample, for the models that also fit rows in chunks."""
 
 import contextlib
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from sklearn.utils import get_tags
@@ -19,8 +19,6 @@ from fastclf._boundary.targets import class_columns, regression_targets, require
 from fastclf._boundary.weights import class_weights, sample_weights
 from fastclf_kernels.runtime import Array, Matrix
 from fastclf_kernels.samples import AnySample, Chunks, Sample, class_sizes, features_only
-
-Rows = TypeVar("Rows", bound=AnySample)
 
 
 def labelled_sample(
@@ -80,7 +78,7 @@ def numeric_chunks(model: Any, X: Any, y: Any, sample_weight: Any) -> Blocks:
     return chunks_of(model, X, y, sample_weight).reading(attach)
 
 
-def with_weighted_classes(sample: Rows, classes: Array, class_weight: Any) -> Rows:
+def with_weighted_classes[Rows: AnySample](sample: Rows, classes: Array, class_weight: Any) -> Rows:
     if class_weight is None:
         return sample
     sizes = class_sizes(sample).astype(np.float64)

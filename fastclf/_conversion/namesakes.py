@@ -7,6 +7,8 @@ from typing import Any
 
 from fastclf.linear_model import LogisticRegression, LogisticRegressionCV
 
+_SMOOTH_SOLVERS = "lbfgs", "newton-cg", "newton-cholesky", "sag"
+
 
 def namesake(model: Any) -> Any:
     """It is not fitted. Parameters that scikit-learn lacks, and `n_jobs`, are left out."""
@@ -15,17 +17,27 @@ def namesake(model: Any) -> Any:
     cls = getattr(importlib.import_module(f"sklearn.{family}"), ours.__name__)
     params = model.get_params(deep=False)
     if isinstance(model, LogisticRegression | LogisticRegressionCV):
-        params["solver"] = _solver(model)
+        params = _logistic_params(model, params)
     shared = params.keys() & inspect.signature(cls).parameters.keys() - {"n_jobs"}
     return cls(**{name: copy.deepcopy(params[name]) for name in shared})
 
 
-def _solver(model: Any) -> str:
-    """The same name, unless scikit-learn has no solver of that name that fits the penalty."""
-    has_l1 = model.penalty == "l1" or bool(getattr(model, "l1_ratio", 0))
-    if has_l1 and model.solver != "liblinear":
-        return "saga"
-    return "lbfgs" if model.solver == "gd" else str(model.solver)
+def _logistic_params(model: Any, params: dict[str, Any]) -> dict[str, Any]:
+    """The same objective, without the parameters that scikit-learn has deprecated or removed."""
+    if isinstance(model, LogisticRegression):
+        settings = model._settings()
+        params |= {"alpha": 1 / settings.C, "l1_ratio": settings.l1_ratio}
+        has_l1 = settings.l1_ratio > 0
+    else:
+        name, grid = model._grid()
+        params["alphas"] = grid if name == "alpha" else 1 / grid
+        params["l1_ratios"] = tuple(model._ratios())
+        has_l1 = any(params["l1_ratios"])
+    if model.solver == "gd" or (has_l1 and model.solver in _SMOOTH_SOLVERS):
+        params["solver"] = "auto"
+    usual = {"dual": False, "intercept_scaling": 1, "use_legacy_attributes": False}
+    dropped = {"C", "Cs", *(name for name in usual if params.get(name) == usual[name])}
+    return {name: value for name, value in params.items() if name not in dropped}
 
 
 def refusal(model: Any, reason: str) -> ValueError:

@@ -1,11 +1,11 @@
-"""Trees in scikit-learn's layout, which has no categories and rounds its input to float32."""
+"""Trees in scikit-learn's layout, which rounds its input to float32."""
 
 from typing import Any
 
 import numpy as np
 
 from fastclf._conversion.namesakes import copy_fitted, namesake, refusal
-from fastclf._sklearn_private import packed_tree
+from fastclf._sklearn_private import packed_tree, set_numeric
 
 _TOO_FINE = "scikit-learn rounds X to float32, which blurs column {}. Centre or scale it"
 
@@ -13,12 +13,13 @@ _TOO_FINE = "scikit-learn rounds X to float32, which blurs column {}. Centre or 
 def convert_tree(model: Any, theirs: Any) -> None:
     tree = model.tree_
     if model.categories_:
-        raise refusal(model, "scikit-learn's trees take no categories")
+        raise refusal(model, "splits on categories have no converter")
     _check_columns(model, tree.feature)
     if (column := _blurred_column(tree)) is not None:
         raise refusal(model, _TOO_FINE.format(column))
     copy_fitted(model, theirs)
     del theirs.categories_
+    set_numeric(theirs)
     theirs.tree_ = packed_tree(tree)
     theirs.tree_.threshold[:] = _for_rounded_input(tree.threshold, model.splitter == "random")
 
@@ -40,6 +41,7 @@ def convert_forest(model: Any, theirs: Any) -> None:
     members = model.estimators_
     copy_fitted(model, theirs)
     del theirs.categories_
+    set_numeric(theirs)
     theirs.estimator_ = namesake(model.estimator_)
     theirs.estimators_ = list(map(namesake, members))
     for member, converted in zip(members, theirs.estimators_, strict=True):

@@ -97,6 +97,12 @@ class Boosting(GroveModel):
             is_held[[np.flatnonzero(y)[0], is_held.argmin()]] = False, True
         return [np.flatnonzero(~is_held), np.flatnonzero(is_held)]
 
+    def get_metadata_routing(self) -> Any:
+        """With scikit-learn's metadata routing on, validation rows are requested by default."""
+        requests = super().get_metadata_routing()
+        requests.fit.add_auto_request("X_val", "y_val", "sample_weight_val")
+        return requests
+
     def _shortcut(self) -> Shortcut | None:
         return None if self.warm_start else nested_shortcut("max_iter")
 

@@ -21,7 +21,11 @@ class Members:
     def store_changes(self, forest: Any) -> None:
         groves = [getattr(tree, "_grove", None) for tree in self.trees]
         stored = self._stored
-        if stored and len(groves) == len(stored) and all(map(operator.is_, groves, stored)):
+        if (
+            stored
+            and len(groves) == len(stored)
+            and all(map(operator.is_, groves, stored, strict=True))
+        ):
             return
         if not self.trees:
             raise ValueError("estimators_ is empty, but a forest needs at least one tree.")

@@ -4,15 +4,15 @@ An origin is `(seed, parameters, sampling)`. The trees of one fit share the last
 the number of rows, the number of draws and the rows' weights; or None, for a tree fitted elsewhere.
 """
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from fastclf_kernels.runtime import Array
 from fastclf_kernels.trees.forest import Sampler
 
-Sampling: TypeAlias = tuple[int, int | None, Array | None, Array | None]
-Origin: TypeAlias = tuple[Any, dict[str, Any], Sampling | None]
+type Sampling = tuple[int, int | None, Array | None, Array | None]
+type Origin = tuple[Any, dict[str, Any], Sampling | None]
 
 
 def sampling_of(n_rows: int, n_draws: int | None, weights: Array | None) -> Sampling:

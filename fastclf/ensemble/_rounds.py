@@ -31,7 +31,7 @@ class RowSet(NamedTuple):
     y: Array
     weights: Array | None
 
-    def part(self, at: Array) -> "RowSet":
+    def part(self, at: Array) -> RowSet:
         return RowSet(self.given, self.X, *(take_rows(column, at) for column in self[2:]))
 
     def features(self) -> Array:

@@ -37,26 +37,40 @@ from fastclf_kernels.runtime import Array
 from fastclf_kernels.runtime.arrays import dense
 from fastclf_kernels.samples import AnySample, Chunks, class_sizes
 
+UNSET = one_of("deprecated")  # scikit-learn's default, which its `get_params` passes on
+_SOLVERS = (
+    *("auto", "lbfgs", "liblinear", "newton-cd", "newton-cd-gram", "newton-cg", "newton-cholesky"),
+    *("sag", "saga", "gd"),
+)
 _ENOUGH_ITERATIONS = integer(100)
 _ADVICE = {
     Outcome.OUT_OF_ITERATIONS: "it used all of max_iter={max_iter} iterations. Raise max_iter.",
     Outcome.DIVERGED: "the loss went up, so the learning rate is too high. Lower "
     "learning_rate={learning_rate}, or scale the columns. The best weights seen were kept.",
-    Outcome.STALLED: "no step lowers the loss any further. Try a smaller C, or clip outliers.",
+    Outcome.STALLED: "no step lowers the loss any further. Try a larger alpha, or clip outliers.",
 }
+
+
+def solver_name(solver: str, l1: float, shape: tuple[int, int]) -> str:
+    """What "auto" stands for in scikit-learn."""
+    if solver != "auto":
+        return solver
+    return "lbfgs" if not l1 else "newton-cd-gram" if shape[0] >= shape[1] else "newton-cd"
 
 
 class LogisticRegression(LogisticClassifier):
     """Binary and multinomial logistic regression, solved to its optimum whatever the units.
 
-    It minimises `C * summed log loss + l1_ratio * |coef|₁ + (1 - l1_ratio) * |coef|₂² / 2`.
+    It minimises `summed log loss + alpha * (l1_ratio * |coef|₁ + (1 - l1_ratio) * |coef|₂² / 2)`.
 
     Parameters
     ----------
     penalty : {"l2", "l1", "elasticnet"} or None, default="deprecated"
-        Another way to choose the penalty. By default `l1_ratio` and `C` alone decide.
+        Another way to choose the penalty. By default `l1_ratio` and `alpha` alone decide.
+    alpha : float, default=1.0
+        The strength of the penalty. 0 means none.
     C : float, default=1.0
-        The weight of the loss against the penalty. `np.inf` means no penalty.
+        The same, as `1 / alpha`. Change only one of the two.
     l1_ratio : float, default=0.0
         0 for an L2 penalty, 1 for L1, and anything between for the elastic net.
     dual : bool, default=False
@@ -72,9 +86,9 @@ class LogisticRegression(LogisticClassifier):
         A factor on the weight of each class's rows. "balanced" gives classes equal total weight.
     random_state : int, RandomState or None, default=None
         Has no effect: every fit is deterministic.
-    solver : str, default="lbfgs"
-        "lbfgs", "newton-cg", "newton-cholesky", "sag" and "saga" all take our fastest route, with
-        any penalty. So does "liblinear", but it penalises the intercept too, and needs two classes.
+    solver : str, default="auto"
+        Each of scikit-learn's names takes our fastest route, with any penalty. But "liblinear"
+        penalises the intercept too, and needs two classes.
         "gd" is plain gradient descent on the mean objective, from zero, in the columns' own units.
     max_iter : int, default=100
         The most iterations to run. Stopping short of `tol` gives a `ConvergenceWarning`.
@@ -98,7 +112,9 @@ class LogisticRegression(LogisticClassifier):
     n_iter_ : ndarray of shape (1,)
         How many iterations ran. With many parameters and no L1 penalty, each is ten cheap steps.
     loss_curve_ : list of float
-        The objective after each, divided by `C` and the total weight: mean log loss plus penalty.
+        The objective after each, divided by the total weight: mean log loss plus penalty.
+    solver_ : str
+        The name that `solver` stands for in scikit-learn.
     n_features_in_, feature_names_in_
         The number of columns in `X`, and their names if they had any.
 
@@ -113,15 +129,16 @@ class LogisticRegression(LogisticClassifier):
 
     _rules: ClassVar[dict[str, Rule]] = {
         "penalty": one_of("l1", "l2", "elasticnet", "deprecated") | NONE,
-        "C": number(0, ends="(]"),
+        "alpha": number(0),
+        "C": number(0, ends="(]") | UNSET,
         "l1_ratio": number(0, 1, "[]") | NONE,
-        "dual": BOOLEAN,
+        "dual": BOOLEAN | UNSET,
         "tol": number(0),
         "fit_intercept": BOOLEAN,
-        "intercept_scaling": number(0, ends="()"),
+        "intercept_scaling": number(0, ends="()") | UNSET,
         "class_weight": CLASS_WEIGHT,
         "random_state": RANDOM_STATE,
-        "solver": one_of("lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga", "gd"),
+        "solver": one_of(*_SOLVERS),
         "max_iter": integer(0),
         "verbose": VERBOSE,
         "warm_start": BOOLEAN,
@@ -133,6 +150,7 @@ class LogisticRegression(LogisticClassifier):
         self,
         penalty: str | None = "deprecated",
         *,
+        alpha: float = 1.0,
         C: float = 1.0,
         l1_ratio: float | None = 0.0,
         dual: bool = False,
@@ -141,7 +159,7 @@ class LogisticRegression(LogisticClassifier):
         intercept_scaling: float = 1,
         class_weight: Any = None,
         random_state: Any = None,
-        solver: str = "lbfgs",
+        solver: str = "auto",
         max_iter: int = 100,
         verbose: int = 0,
         warm_start: bool = False,
@@ -170,12 +188,14 @@ class LogisticRegression(LogisticClassifier):
             self.coef_, self.intercept_, solution = fit_logistic(
                 data, settings, start, lambda loss: advance(loss=loss)
             )
+        l1_strength = settings.l1_ratio / settings.C
+        self.solver_ = solver_name(self.solver, l1_strength, data.shape)
         self.loss_curve_ = solution.values
         self.n_iter_ = np.array([len(solution.values)], np.int32)
         return solution.outcome
 
     def summary(self, confidence: float = 0.95) -> Summary:
-        """Standard errors, intervals, p-values and McFadden's R², of a fit with `C=np.inf`.
+        """Standard errors, intervals, p-values and McFadden's R², of a fit with `alpha=0`.
 
         With more than two classes, each is set against the first. Weights count repeated rows.
         """
@@ -186,8 +206,8 @@ class LogisticRegression(LogisticClassifier):
 
     def _infer(self, data: AnySample, outcome: Outcome) -> Any:
         """What a summary needs, or else why there is none."""
-        if self.penalty is not None and np.inf != self.C:
-            return "a penalty biases the coefficients, and voids their errors. Use C=np.inf"
+        if self._inverse_strength() < np.inf:
+            return "a penalty biases the coefficients and their errors. Use alpha=0, or C=np.inf"
         if self.class_weight is not None:
             return "class weights are not counts of rows, so the usual errors do not hold"
         if isinstance(data, Chunks):
@@ -209,7 +229,8 @@ class LogisticRegression(LogisticClassifier):
     def _shortcut(self) -> Shortcut | None:
         # A fit that is meant to stop early depends on where it starts.
         runs_to_the_end = self.solver != "gd" and _ENOUGH_ITERATIONS.accepts(self.max_iter)
-        return Shortcut(frozenset({"C", "l1_ratio"}), self._fit_path) if runs_to_the_end else None
+        over = frozenset({"alpha", "C", "l1_ratio"})
+        return Shortcut(over, self._fit_path) if runs_to_the_end else None
 
     @staticmethod
     def _fit_path(models: list[Any], X: Any, y: Any, sample_weight: Any = None) -> Iterator[Any]:
@@ -221,7 +242,7 @@ class LogisticRegression(LogisticClassifier):
         # A copy pays, over many fits.
         quick = data if isinstance(data, Chunks) else data._replace(X=compressed(data.X))
         starts: dict[float, tuple[Array, Array]] = {}  # by l1_ratio
-        for model in sorted(models, key=lambda model: model.C):
+        for model in sorted(models, key=lambda model: model._inverse_strength()):
             vars(model).update(columns)
             with model._threads():
                 outcome = model._solve_by_any_route(quick, starts.get(model.l1_ratio))
@@ -239,10 +260,23 @@ class LogisticRegression(LogisticClassifier):
         loss all but vanishes, `tol` says little about the weights.
         """
         is_lasso = self.penalty == "l1" or (self.penalty != "l2" and self.l1_ratio == 1)
-        if is_lasso or self.penalty is None or np.inf == self.C:
+        if is_lasso or self._inverse_strength() == np.inf:
             return None
         outcome = self._solve(data, start)
         return outcome if outcome is Outcome.CONVERGED and self.loss_curve_[-1] > self.tol else None
+
+    def _inverse_strength(self) -> float:
+        """`C`, in whichever way it was given."""
+        C = 1.0 if self.C == "deprecated" else float(self.C)
+        if C != 1 and self.alpha != 1:
+            raise ValueError(f"Set alpha or C, not both: they are {self.alpha} and {self.C}.")
+        return np.inf if self.penalty is None or self.alpha == 0 else C / float(self.alpha)
+
+    def _upgrade(self, version: int) -> None:
+        if version < 2:
+            self.alpha = 1.0
+            if self.__sklearn_is_fitted__():
+                self.solver_ = self.solver
 
     def _settings(self) -> Settings:
         if self.penalty == "elasticnet" and self.l1_ratio is None:
@@ -251,13 +285,16 @@ class LogisticRegression(LogisticClassifier):
         l1_ratio = {"l1": 1.0, "l2": 0.0, None: 0.0}.get(self.penalty, given)
         if given not in (0, l1_ratio):
             warnings.warn(f"penalty={self.penalty!r} overrides l1_ratio={given}.", stacklevel=4)
-        if self.penalty is None and self.C not in (1, np.inf):
+        if self.penalty is None and self.C not in (1, np.inf, "deprecated"):
             warnings.warn(f"penalty=None overrides C={self.C}.", stacklevel=4)
+        if self.penalty is None and self.alpha not in (0, 1):
+            warnings.warn(f"penalty=None overrides alpha={self.alpha}.", stacklevel=4)
+        scaling = 1.0 if self.intercept_scaling == "deprecated" else self.intercept_scaling
         return Settings(
-            C=np.inf if self.penalty is None else float(self.C),
+            C=self._inverse_strength(),
             l1_ratio=float(l1_ratio),
             fit_intercept=bool(self.fit_intercept),
-            intercept_scaling=self.intercept_scaling if self.solver == "liblinear" else np.inf,
+            intercept_scaling=scaling if self.solver == "liblinear" else np.inf,
             tol=float(self.tol),
             max_iter=int(self.max_iter),
             learning_rate=self.learning_rate if self.solver == "gd" else None,

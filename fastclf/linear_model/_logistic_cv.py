@@ -12,7 +12,7 @@ from sklearn.utils.metadata_routing import MetadataRouter, process_routing
 from fastclf._boundary.parameters import BOOLEAN, CV, NONE, SCORING, Rule, integer, number, one_of
 from fastclf._boundary.samples import labelled_rows
 from fastclf.linear_model._base import LogisticClassifier
-from fastclf.linear_model._logistic import LogisticRegression
+from fastclf.linear_model._logistic import UNSET, LogisticRegression, solver_name
 from fastclf.metrics import get_scorer
 from fastclf.model_selection._paths import path_scores
 from fastclf.model_selection._routing import is_routing_on, router, scorer_key
@@ -34,16 +34,18 @@ def _list_of(rule: Rule) -> Rule:
 
 
 class LogisticRegressionCV(LogisticClassifier):
-    """`LogisticRegression`, with the `C` and `l1_ratio` that cross-validate best.
+    """`LogisticRegression`, with the `alpha` and `l1_ratio` that cross-validate best.
 
-    In each fold, a fit starts from that for the next smaller `C`, unless the penalty is pure L1.
+    In each fold, a fit starts from that for the next larger `alpha`, unless the penalty is pure L1.
 
     Parameters
     ----------
+    alphas : int or list of floats, default=10
+        The values to try, or how many to space evenly in the logarithm from 1e4 to 1e-4.
     Cs : int or list of floats, default=10
-        The values to try, or how many to space evenly in the logarithm from 1e-4 to 1e4.
-    l1_ratios : list of floats, default="warn"
-        The values of `l1_ratio` to try. By default, and with None, the penalty is L2.
+        The same, as `1 / alphas`. Change only one of the two.
+    l1_ratios : list of floats or None, default=(0.0,)
+        The values of `l1_ratio` to try. With None too, the penalty is L2.
     cv, verbose
         See `cross_validate`.
     penalty : {"l2", "l1", "elasticnet"}, default="deprecated"
@@ -52,8 +54,8 @@ class LogisticRegressionCV(LogisticClassifier):
         The metric, which `score` uses too. By default, and with None, it is accuracy.
     refit : bool, default=True
         Whether to fit the best values to all the rows, or else to average each fold's best model.
-    use_legacy_attributes : bool, default="warn"
-        Unless it is False, attributes have scikit-learn 1.9's default shapes, given second below.
+    use_legacy_attributes : bool, default=False
+        Whether attributes have the shapes that are given second below.
     fit_intercept, dual, solver, tol, max_iter, class_weight, n_jobs, intercept_scaling
         See `LogisticRegression`.
     random_state
@@ -61,52 +63,58 @@ class LogisticRegressionCV(LogisticClassifier):
 
     Attributes
     ----------
-    Cs_, l1_ratios_ : ndarray
+    alphas_, Cs_, l1_ratios_ : ndarray
         The values that were tried.
-    C_, l1_ratio_ : float; or an array that repeats it for each row of `coef_`
+    alpha_, C_, l1_ratio_ : float; or an array that repeats it for each row of `coef_`
         Those that were chosen. A tie goes to the first.
-    scores_ : ndarray of shape (n_folds, n_l1_ratios, n_Cs)
-        Or a dict from classes to shape (n_folds, n_Cs, n_l1_ratios).
-    coefs_paths_ : ndarray of shape (n_folds, n_l1_ratios, n_Cs, len(coef_), n_terms)
-        Or a dict from classes to shape (n_folds, n_Cs, n_l1_ratios, n_terms). The intercept is
-        last.
-    n_iter_ : ndarray of shape (n_folds, n_l1_ratios, n_Cs)
-        Or of shape (1, n_folds, n_Cs, n_l1_ratios). Each second form lacks the axis of `l1_ratios`
-        if there are none.
-    classes_, coef_, intercept_, n_features_in_, feature_names_in_
+    scores_ : ndarray of shape (n_folds, n_l1_ratios, n_alphas)
+        Or a dict from classes to shape (n_folds, n_alphas, n_l1_ratios).
+    coefs_paths_ : ndarray of shape (n_folds, n_l1_ratios, n_alphas, len(coef_), n_terms)
+        Or a dict from classes to shape (n_folds, n_alphas, n_l1_ratios, n_terms). The intercept
+        is last.
+    n_iter_ : ndarray of shape (n_folds, n_l1_ratios, n_alphas)
+        Or of shape (1, n_folds, n_alphas, n_l1_ratios). Each second form lacks the axis of
+        `l1_ratios` if that is None.
+    classes_, coef_, intercept_, solver_, n_features_in_, feature_names_in_
         As in `LogisticRegression`.
 
     Examples
     --------
     >>> from sklearn.datasets import load_iris
     >>> from fastclf.linear_model import LogisticRegressionCV
-    >>> model = LogisticRegressionCV(Cs=[1e-3, 10], use_legacy_attributes=False)
-    >>> model.fit(*load_iris(return_X_y=True)).C_
-    10.0
+    >>> model = LogisticRegressionCV(alphas=[1000, 0.1])
+    >>> model.fit(*load_iris(return_X_y=True)).alpha_
+    0.1
     """
 
+    C_: Any
+    alpha_: Any
+    l1_ratios: Any
+    use_legacy_attributes: bool | str
     _rules: ClassVar[dict[str, Rule]] = {
         **{name: LogisticRegression._rules[name] for name in (*_SHARED, "n_jobs", "verbose")},
-        "Cs": integer(1) | _list_of(LogisticRegression._rules["C"]),
-        "l1_ratios": one_of("warn") | NONE | _list_of(number(0, 1, "[]")),
+        "alphas": integer(1) | _list_of(number(0)),
+        "Cs": integer(1) | _list_of(number(0, ends="(]")) | UNSET,
+        "l1_ratios": NONE | _list_of(number(0, 1, "[]")),
         "cv": CV,
         "penalty": one_of("l1", "l2", "elasticnet", "deprecated"),
         "scoring": SCORING,
         "refit": BOOLEAN,
-        "use_legacy_attributes": BOOLEAN | one_of("warn"),
+        "use_legacy_attributes": BOOLEAN | UNSET,
     }
 
     def __init__(
         self,
         *,
+        alphas: Any = 10,
         Cs: Any = 10,
-        l1_ratios: Any = "warn",
+        l1_ratios: Any = (0.0,),
         fit_intercept: bool = True,
         cv: Any = None,
         dual: bool = False,
         penalty: str = "deprecated",
         scoring: Any = "warn",
-        solver: str = "lbfgs",
+        solver: str = "auto",
         tol: float = 1e-4,
         max_iter: int = 100,
         class_weight: Any = None,
@@ -115,7 +123,7 @@ class LogisticRegressionCV(LogisticClassifier):
         refit: bool = True,
         intercept_scaling: float = 1.0,
         random_state: Any = None,
-        use_legacy_attributes: bool | str = "warn",
+        use_legacy_attributes: bool = False,
     ) -> None:
         self._keep_parameters(locals())
 
@@ -126,9 +134,10 @@ class LogisticRegressionCV(LogisticClassifier):
         with self._fitting():
             data, self.classes_ = labelled_rows(self, X, y, sample_weight)
             ratios = self._ratios()
-            is_count = isinstance(self.Cs, Integral)
-            self.Cs_ = np.logspace(-4, 4, self.Cs) if is_count else np.array(self.Cs, float)
-            settings = [{"C": C, "l1_ratio": ratio} for C in self.Cs_.tolist() for ratio in ratios]
+            name, grid = self._grid()
+            self.alphas_, self.Cs_ = _both_ways(name, grid)
+            self.solver_ = solver_name(self.solver, max(ratios), data.shape)
+            settings = [{name: one, "l1_ratio": ratio} for one in grid.tolist() for ratio in ratios]
             model = LogisticRegression(**{name: getattr(self, name) for name in _SHARED})
             labels, weights = self.classes_[data.groups], data.weights
             scores, fits = path_scores(
@@ -145,7 +154,8 @@ class LogisticRegressionCV(LogisticClassifier):
                 mean = paths[winners, np.arange(len(winners))].mean(axis=0)
                 self.coef_ = mean[:, :-1].copy()
                 self.intercept_ = mean[:, -1].copy()
-            chosen = np.mean([[*settings[at].values()] for at in winners], axis=0)
+            strength, ratio = np.mean([[*settings[at].values()] for at in winners], axis=0)
+            chosen = np.array([*_both_ways(name, strength), ratio])
             n_iter = np.array([[fit[3] for fit in row] for row in fits], np.int32)
             self._publish(
                 ratios, chosen, scores, paths if self.fit_intercept else paths[..., :-1], n_iter
@@ -173,12 +183,32 @@ class LogisticRegressionCV(LogisticClassifier):
     def _has_ratios(self) -> bool:
         return np.ndim(self.l1_ratios) == 1
 
+    def _grid(self) -> tuple[str, Array]:
+        """The parameter of `LogisticRegression` that was given, and its values."""
+        has_alphas, has_Cs = (
+            np.ndim(given) > 0 or given not in (10, "deprecated")
+            for given in (self.alphas, self.Cs)
+        )
+        if has_alphas and has_Cs:
+            raise ValueError("Set alphas or Cs, not both.")
+        name, given = ("C", self.Cs) if has_Cs else ("alpha", self.alphas)
+        if isinstance(given, Integral):
+            return "C", np.logspace(-4, 4, int(given))
+        return name, np.array(given, float)
+
+    def _upgrade(self, version: int) -> None:
+        if version < 2:
+            self.alphas, self.use_legacy_attributes = 10, bool(self.use_legacy_attributes)
+            self.l1_ratios = None if isinstance(self.l1_ratios, str) else self.l1_ratios
+            if self.__sklearn_is_fitted__():
+                self.alphas_, self.alpha_, self.solver_ = 1 / self.Cs_, 1 / self.C_, self.solver
+
     def _ratios(self) -> list[float]:
-        if self.penalty == "elasticnet" and not self._has_ratios:
-            raise ValueError("penalty='elasticnet' needs a list of l1_ratios.")
         given = [float(ratio) for ratio in self.l1_ratios] if self._has_ratios else [0.0]
+        if self.penalty == "elasticnet" and given == [0.0]:
+            raise ValueError("penalty='elasticnet' needs a list of l1_ratios, other than 0 alone.")
         ratios = {"l1": [1.0], "l2": [0.0]}.get(self.penalty, given)
-        if self._has_ratios and ratios != given:
+        if given not in ([0.0], ratios):
             warnings.warn(f"penalty={self.penalty!r} overrides l1_ratios={given}.", stacklevel=3)
         return ratios
 
@@ -199,16 +229,19 @@ class LogisticRegressionCV(LogisticClassifier):
     ) -> None:
         """The tables come with an axis of settings, and then one of folds."""
 
+        is_legacy = self.use_legacy_attributes not in (False, "deprecated")
+
         def by_fold(table: Array) -> Array:
             grid = np.moveaxis(table.reshape(len(self.Cs_), len(ratios), *table.shape[1:]), 2, 0)
-            if not self.use_legacy_attributes:
+            if not is_legacy:
                 return grid.swapaxes(1, 2)
             return grid if self._has_ratios else grid[:, :, 0]
 
-        C, ratio = chosen.tolist()
+        alpha, C, ratio = chosen.tolist()
         self.l1_ratios_ = np.array(ratios if self._has_ratios else [None])
         results: tuple[Any, ...] = C, ratio, by_fold(scores), by_fold(paths), by_fold(n_iter)
-        if self.use_legacy_attributes:
+        self.alpha_ = np.full(len(self.coef_), alpha) if is_legacy else alpha
+        if is_legacy:
             classes = self.classes_[-len(self.coef_) :]
             results = (
                 np.full(len(classes), C),
@@ -218,6 +251,12 @@ class LogisticRegressionCV(LogisticClassifier):
                 results[4][None],
             )
         self.C_, self.l1_ratio_, self.scores_, self.coefs_paths_, self.n_iter_ = results
+
+
+@np.errstate(divide="ignore")
+def _both_ways(name: str, values: Any) -> tuple[Any, Any]:
+    """As alpha, and as C."""
+    return (values, 1 / values) if name == "alpha" else (1 / values, values)
 
 
 def _essentials(fitted: Any) -> tuple[Array, Array, Array, int]:

@@ -109,7 +109,7 @@ class StochasticModel(LinearModel):
                 f"The start has coefficients of shape {coef.shape} and {len(intercepts)} "
                 f"intercepts, but this data needs {shape} and {n_outputs}."
             )
-        self._keep(list(map(new_learner, coef, intercepts)))
+        self._keep(list(map(new_learner, coef, intercepts, strict=True)))
         self.loss_curve_ = np.empty(0)
 
     def _set_by_hand(self) -> tuple[Any, Any]:

@@ -110,7 +110,7 @@ def bootstrap_interval(
         counts = population.draw(np.random.default_rng(seed))
         try:
             return float(evaluate(counts)) if all(counts[r].any() for r in at_risk) else math.nan
-        except (ValueError, UserWarning):
+        except ValueError, UserWarning:
             return math.nan
 
     seeds = check_random_state(random_state).randint(2**63, size=n_resamples, dtype=np.int64)

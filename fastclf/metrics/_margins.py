@@ -19,7 +19,7 @@ class Margins(NamedTuple):
     predicted: Array
     total: Any  # one number, or one for each class
 
-    def pooled(self) -> "Margins":
+    def pooled(self) -> Margins:
         right, true, predicted = np.array(self[:3]).sum(axis=1, keepdims=True)
         return Margins(right, true, predicted, np.broadcast_to(self.total, len(self.right)).sum())
 

@@ -2,15 +2,13 @@
 
 import copy
 from collections.abc import Callable, Hashable, Iterable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from fastclf._base import Shortcut, is_ours
-
-Item = TypeVar("Item")
 
 
 class Blueprint(NamedTuple):
@@ -37,7 +35,7 @@ class Candidate(NamedTuple):
         """Whether nothing but fastclf's code runs in it."""
         return all(stage.is_skipped or is_contained(stage.template) for stage in self.stages)
 
-    def undivided(self) -> "Candidate":
+    def undivided(self) -> Candidate:
         return self._replace(stages=[Blueprint(None, self.estimator, self.number, None)])
 
     def key(self, depth: int | None = None) -> Hashable:
@@ -82,7 +80,7 @@ def make_candidates(
     return candidates
 
 
-def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
+def grouped[Item](items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
     groups: dict[Hashable, list[Item]] = {}
     for item in items:
         groups.setdefault(key(item), []).append(item)
@@ -91,7 +89,9 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list
 
 def _is_plain_pipeline(model: Any) -> bool:
     """A subclass, such as imbalanced-learn's, may do more than transform between its steps."""
-    if type(model) is not Pipeline or model.transform_input is not None or not model.steps:
+    if type(model) is not Pipeline or not model.steps:
+        return False
+    if model.transform_input not in (None, (), ("X_val",)):  # which only routed arguments can need
         return False
     *transformers, last = (step for _, step in model.steps)
     can_transform = (

@@ -58,7 +58,8 @@ class ModelComparison:
         table = self._cells()
         first, *others = (max(map(len, column)) for column in zip(*table, strict=True))
         lines = (
-            "  ".join([row[0].ljust(first), *map(str.rjust, row[1:], others)]) for row in table
+            "  ".join([row[0].ljust(first), *map(str.rjust, row[1:], others, strict=True)])
+            for row in table
         )
         return "\n".join([self._caption(), *lines])
 

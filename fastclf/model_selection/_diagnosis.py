@@ -281,7 +281,7 @@ def _probe(experiment: Experiment, splits: list[Split]) -> float | None:
     samples = [(train[:_PROBE_ROWS], test[:_PROBE_ROWS]) for train, test in splits]
     try:
         scores = experiment.score([{name: k} for k in _PROBE_NEIGHBORS], np.nan, splits=samples)
-    except (TypeError, ValueError):  # X is not a table of numbers
+    except TypeError, ValueError:  # X is not a table of numbers
         return None
     means = scores.test[SOLE].mean(axis=1)
     return None if np.isnan(means).all() else float(np.nanmax(means))

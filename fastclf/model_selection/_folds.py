@@ -56,10 +56,10 @@ class Inputs:
             return True
         return isinstance(data, Collection) and all(isinstance(row, str | bytes) for row in data)
 
-    def holding(self, data: Any) -> "Inputs":
+    def holding(self, data: Any) -> Inputs:
         return Inputs(lambda _: data, self._is_reused)
 
-    def through(self, transformer: Any) -> "Inputs":
+    def through(self, transformer: Any) -> Inputs:
         return Inputs(
             lambda side: transformer.transform(self.lend(side, transformer)), self._is_reused
         )

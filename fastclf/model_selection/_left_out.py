@@ -28,7 +28,7 @@ def left_out(
     )
     try:
         results = {one.number: use(model) for family in families for one, model in family}
-    except (AttributeError, ValueError):  # the plain loop will say which fail, and on which rows
+    except AttributeError, ValueError:  # the plain loop will say which fail, and on which rows
         return None
     return [results[candidate.number] for candidate in candidates]
 
@@ -64,6 +64,6 @@ def _each_row(scorer: Scorer, model: Any, respond: Callable[[str], Array], y: Ar
         true, predicted = (encode_labels(labels)[1].astype(np.intp) for labels in (y, answers))
         pairs = true * len(y) + predicted
         _, firsts, kinds = np.unique(pairs, return_index=True, return_inverse=True)
-        return np.array([alone(i) for i in firsts.tolist()])[kinds]
+        return np.asarray(np.take([alone(i) for i in firsts.tolist()], kinds))
     scores = scorer.of_each_row(y, answers)
     return np.array([alone(i) for i in range(len(y))]) if scores is None else scores

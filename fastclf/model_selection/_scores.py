@@ -43,7 +43,7 @@ class Scores:
     @classmethod
     def of(
         cls, trials: list[list[Trial]], names: list[str], is_multiple: bool, error_score: Any
-    ) -> "Scores":
+    ) -> Scores:
         flat = [trial for row in trials for trial in row]
         marks = [one for trial in flat for one in trial.marks.values()]
         if named := [one.scores for one in marks if one.is_named]:

@@ -28,7 +28,7 @@ from fastclf.model_selection._sharing import Stopwatch
 def _delegated(name: str) -> Any:
     """A method that the search has if, and only if, its model does."""
 
-    def method(self: "Search", X: ArrayLike) -> Any:
+    def method(self: Search, X: ArrayLike) -> Any:
         require_fitted(self)
         return getattr(self.best_estimator_, name)(X)
 

@@ -1,5 +1,7 @@
 """What every plot needs: axes, colours, and text that is shown as it was written."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
@@ -10,7 +12,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def axes_or_new(ax: "Axes | None") -> "Axes":
+def axes_or_new(ax: Axes | None) -> Axes:
     return ax or new_axes()
 
 
@@ -39,11 +41,11 @@ def literal_ticks(*axes: Any) -> None:
     literal(text for tick in ticks for text in (tick.label1, tick.label2))
 
 
-def label_axes(ax: "Axes", x: Any, y: Any) -> None:
+def label_axes(ax: Axes, x: Any, y: Any) -> None:
     literal([ax.set_xlabel(str(x)), ax.set_ylabel(str(y))])
 
 
-def add_legend(ax: "Axes", **options: Any) -> None:
+def add_legend(ax: Axes, **options: Any) -> None:
     """Of all that has a label, from earlier calls too. matplotlib skips one such as "_other"."""
     artists = [*ax.collections, *ax.patches, *ax.lines]
     labelled = [

@@ -1,5 +1,7 @@
 """Classes in the space of their features, and how a model divides it."""
 
+from __future__ import annotations
+
 import itertools
 import textwrap
 from collections.abc import Sequence
@@ -37,8 +39,8 @@ def class_scatter(
     *,
     features: Sequence[int | str] = (0, 1),
     feature_names: Sequence[str] | None = None,
-    ax: "Axes | None" = None,
-) -> "Axes":
+    ax: Axes | None = None,
+) -> Axes:
     """Two features against each other, with a colour for each class.
 
     Parameters
@@ -120,8 +122,8 @@ def decision_boundary(
     *,
     resolution: int = 300,
     feature_names: Sequence[str] | None = None,
-    ax: "Axes | None" = None,
-) -> "Axes":
+    ax: Axes | None = None,
+) -> Axes:
     """The class that a fitted model of two features predicts at each point, under the rows.
 
     `resolution` is the number of points along each side. For the rest see `class_scatter`.
@@ -169,8 +171,8 @@ def stump_threshold(
     y: ArrayLike,
     *,
     feature_names: Sequence[str] | None = None,
-    ax: "Axes | None" = None,
-) -> "Axes":
+    ax: Axes | None = None,
+) -> Axes:
     """Each class's histogram of the feature that a fitted stump tests, with its threshold and rule.
 
     Examples

@@ -1,5 +1,7 @@
 """How good a classifier's scores and predictions are."""
 
+from __future__ import annotations
+
 import itertools
 from typing import TYPE_CHECKING, Any
 
@@ -33,8 +35,8 @@ def roc_curve(
     name: str | None = None,
     pos_label: Any = None,
     sample_weight: ArrayLike | None = None,
-    ax: "Axes | None" = None,
-) -> "Axes":
+    ax: Axes | None = None,
+) -> Axes:
     """The ROC curve with its area, and a point at the cut-off.
 
     Parameters
@@ -82,8 +84,8 @@ def precision_recall_curve(
     name: str | None = None,
     pos_label: Any = None,
     sample_weight: ArrayLike | None = None,
-    ax: "Axes | None" = None,
-) -> "Axes":
+    ax: Axes | None = None,
+) -> Axes:
     """Precision against recall, with the average precision and the point where the two are equal.
 
     The dotted line is the precision of guessing. For the parameters see `roc_curve`.
@@ -118,8 +120,8 @@ def confusion_matrix(
     display_labels: Any = None,
     normalize: str | None = None,
     sample_weight: ArrayLike | None = None,
-    ax: "Axes | None" = None,
-) -> "Axes":
+    ax: Axes | None = None,
+) -> Axes:
     """`metrics.confusion_matrix` as a shaded grid. `display_labels` rename the classes.
 
     Examples

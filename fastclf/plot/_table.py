@@ -1,5 +1,7 @@
 """Labelled rows, ready to draw."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from numbers import Integral
@@ -28,7 +30,7 @@ class Table(NamedTuple):
     classes: Array
     members: list[Array]  # each class's rows
 
-    def scatter(self, ax: "Axes", x: int, y: int, size: float = 16) -> None:
+    def scatter(self, ax: Axes, x: int, y: int, size: float = 16) -> None:
         """Larger classes go beneath. Of very many rows, each class shows a random sample."""
         rng = np.random.default_rng(0)
         colours = class_colours(len(self.classes))
@@ -47,7 +49,7 @@ class Table(NamedTuple):
                 zorder=1.5 - len(rows) / n_rows / 4,
             )
 
-    def histogram(self, ax: "Axes", x: int, edge: float | None = None) -> None:
+    def histogram(self, ax: Axes, x: int, edge: float | None = None) -> None:
         """`edge` is a value at which one bin should end."""
         values = self.columns[x]
         colours = class_colours(len(self.classes))

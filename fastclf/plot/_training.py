@@ -1,5 +1,7 @@
 """How a model's fit changes with its rows, its parameters and its iterations."""
 
+from __future__ import annotations
+
 import math
 import warnings
 from collections.abc import Sequence
@@ -26,8 +28,8 @@ _OFF_THE_CHART = 1e100  # a run that diverges is drawn up to here
 
 
 def learning_curve(
-    estimator: Any, X: ArrayLike, y: ArrayLike, *, ax: "Axes | None" = None, **options: Any
-) -> "Axes":
+    estimator: Any, X: ArrayLike, y: ArrayLike, *, ax: Axes | None = None, **options: Any
+) -> Axes:
     """Training and validation scores against the number of rows, with their spread over folds.
 
     `options` go to `model_selection.learning_curve`, but rows are shuffled unless you say not.
@@ -53,9 +55,9 @@ def validation_curve(
     *,
     param_name: str,
     param_range: Any,
-    ax: "Axes | None" = None,
+    ax: Axes | None = None,
     **options: Any,
-) -> "Axes":
+) -> Axes:
     """Training and validation scores against a parameter, whose values need not be numbers.
 
     `options` go to `model_selection.validation_curve`.
@@ -96,8 +98,8 @@ def loss_curves(
     y: ArrayLike,
     *,
     learning_rates: Sequence[float] = (0.01, 0.1, 1.0),
-    ax: "Axes | None" = None,
-) -> "Axes":
+    ax: Axes | None = None,
+) -> Axes:
     """The loss after each iteration, for each learning rate.
 
     `estimator` is a model that records `loss_curve_`, or a pipeline that ends in one. It is cloned.
@@ -136,7 +138,7 @@ def _losses(estimator: Any, X: Any, y: Any, rate: float) -> Any:
     return losses[np.logical_and.accumulate(losses < _OFF_THE_CHART)]
 
 
-def _draw(display: Any, ax: "Axes | None", x_label: str, estimator: Any, scoring: Any) -> "Axes":
+def _draw(display: Any, ax: Axes | None, x_label: str, estimator: Any, scoring: Any) -> Axes:
     if len(display.test_scores) < 2:
         raise ValueError("A curve needs at least 2 points.")
     ax = axes_or_new(ax)

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from fastclf.tree._structure import LEAF
+from fastclf_kernels.runtime import Array
 
 _WIDTH = 28  # characters, at which a box wraps a list
 
@@ -25,6 +26,11 @@ class Captions:
     ) -> None:
         if not (hasattr(type(model), "tree_") or hasattr(model, "tree_")):
             raise TypeError(f"decision_tree must be one fitted tree, not {model!r}.")
+        if (
+            not hasattr(model, "categories_")
+            and getattr(model, "is_categorical_", None) is not None
+        ):
+            raise TypeError("For scikit-learn's own trees with categories, use its own exports.")
         self.model, self.tree, self.digits = model, model.tree_, digits or 0
         self.has_classes = is_classifier(model)
         self.feature_names = _names(feature_names, self.tree.n_features, "feature_names")
@@ -40,20 +46,23 @@ class Captions:
             and (class_names is True or self.class_names is not None)
         )
 
+        # Lists, as reading an array an element at a time is slow.
+        self._rights: list[int] = self.tree.children_right.tolist()
+        self._lefts: list[int] = self.tree.children_left.tolist()
+        self._categories = getattr(self.tree, "left_categories", {})
+
     def visits(self, max_depth: float | None) -> Iterator[Visit]:
         """In preorder, down to one level below `max_depth`."""
         stack = [Visit(0, -1, 0, False)]
         while stack:
             yield (visit := stack.pop())
             if not self.is_leaf(visit.node) and (max_depth is None or visit.depth <= max_depth):
-                children = self.tree.children_right[visit.node], visit.node + 1
-                stack += [
-                    Visit(int(child), visit.node, visit.depth + 1, child > visit.node + 1)
-                    for child in children
-                ]
+                node, depth = visit.node, visit.depth + 1
+                stack.append(Visit(self._rights[node], node, depth, True))
+                stack.append(Visit(self._lefts[node], node, depth, False))
 
     def is_leaf(self, node: int) -> bool:
-        return bool(self.tree.children_left[node] == LEAF)
+        return self._lefts[node] == LEAF
 
     def feature(self, node: int, unnamed: str) -> str:
         j = self.tree.feature[node]
@@ -61,25 +70,24 @@ class Captions:
 
     def number(self, value: float, is_padded: bool = False, smallest: float = 0.1) -> str:
         """Rounded to the digits asked for, unless it is under `smallest` of the last one."""
+        value = float(value)
         if self.digits and 0 < abs(value) < smallest * 10.0**-self.digits:
             return f"{value:.{self.digits}g}"
-        return f"{value:.{self.digits}f}" if is_padded else str(round(float(value), self.digits))
+        return f"{value:.{self.digits}f}" if is_padded else str(round(value, self.digits))
 
     def test(self, node: int, is_right: bool = False, is_padded: bool = False) -> tuple[str, str]:
         """The relation and the bound in the rule for one side."""
-        if (left := getattr(self.tree, "left_categories", {}).get(node)) is None:
-            return "> " if is_right else "<=", self.number(
-                self.tree.threshold[node], is_padded, 0.5
-            )
+        if (left := self._categories.get(node)) is None:
+            bound = self.number(self.tree.threshold[node], is_padded, 0.5)
+            return "> " if is_right else "<=", bound
         # List the side that unseen categories do not take, so that the rule holds for them too.
         every, is_listed = self.model.categories_[self.tree.feature[node]], not is_right
         if self.tree.missing_go_to_left[node]:
             left = [value for value in every if value not in left]
             is_listed = is_right
         names = [_category_name(value) for value in left]
-        return "in" if is_listed else "not in", "{" + _wrapped(
-            names, np.inf if is_padded else _WIDTH
-        ) + "}"
+        listing = _wrapped(names, np.inf if is_padded else _WIDTH)
+        return "in" if is_listed else "not in", f"{{{listing}}}"
 
     def lines(
         self, node: int, label: str, impurity: bool, node_ids: bool, proportion: bool
@@ -92,7 +100,7 @@ class Captions:
                 "friedman_mse", "squared_error"
             )
             facts[name] = self.number(tree.impurity[node])
-        share = round(100 * n_rows / tree.n_node_samples[0], 1)
+        share = proportion and round(100 * n_rows / tree.n_node_samples[0], 1)
         facts["samples"] = f"{share}%" if proportion else str(n_rows)
         facts["value"] = self._value(node, as_weights=self.has_classes and not proportion)
         if self.names_classes:
@@ -103,17 +111,18 @@ class Captions:
         return [heading, *lines] if node_ids else lines
 
     def _value(self, node: int, as_weights: bool) -> str:
-        values = self.tree.value[node] * (
-            self.tree.weighted_n_node_samples[node] if as_weights else 1
+        weight = self.tree.weighted_n_node_samples[node] if as_weights else 1
+        values = (self.tree.value[node] * weight).tolist()
+        is_whole = as_weights and all(
+            abs(v - round(v)) <= 1e-12 * round(v) for row in values for v in row
         )
-        is_whole = as_weights and np.allclose(values, values.round(), 1e-12, 0)
         texts = [[str(round(v)) if is_whole else self.number(v) for v in row] for row in values]
         rows = "]\n[".join(_wrapped(row, 2 * _WIDTH) for row in texts)
         if self.tree.n_outputs > 1:
             return f"[[{rows}]]"
         return f"[{rows}]" if self.has_classes else rows
 
-    def colours(self) -> list[str]:
+    def colours(self, given: Any) -> list[str]:
         """The likeliest class's hue, as strong as its lead; or one hue, as strong as the value."""
         tree, hues = self.tree, np.zeros(self.tree.node_count, int)
         if self.has_classes and tree.n_outputs == 1:
@@ -124,12 +133,22 @@ class Captions:
         else:
             levels = tree.value[:, 0, 0] if tree.n_outputs == 1 else -tree.impurity
             strengths = (levels - levels.min()) / (np.ptp(levels) or 1.0)
-        degrees = (25 + 360 / tree.max_n_classes * np.arange(tree.max_n_classes)).astype(int)
-        palette = (
-            255 * np.array([colorsys.hsv_to_rgb(d / 360, 0.75, 0.9) for d in degrees])
-        ).astype(int)
+        palette = _palette(tree.max_n_classes, given)
         blends = (strengths[:, None] * palette[hues] + (1 - strengths[:, None]) * 255).round()
         return [f"#{bytes(rgb).hex()}" for rgb in np.nan_to_num(blends, nan=255).astype(np.uint8)]
+
+
+def _palette(count: int, given: Any) -> Array:
+    """Red, green and blue for each class, from 0 to 255."""
+    if given is None:
+        degrees = (25 + 360 / count * np.arange(count)).astype(int)
+        hues = [colorsys.hsv_to_rgb(d / 360, 0.75, 0.9) for d in degrees]
+        return np.asarray(255 * np.array(hues), int)
+    from matplotlib.colors import to_rgb  # an extra
+
+    if isinstance(given, str) or len(given) != count:
+        raise ValueError(f"fill_colors must list {count} colours, one for each class.")
+    return np.asarray((255 * np.array([to_rgb(colour) for colour in given])).round())
 
 
 def _category_name(value: Any) -> str:

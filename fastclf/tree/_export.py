@@ -1,5 +1,7 @@
 """A fitted tree as text, as Graphviz source and as a plot. Names are always shown as written."""
 
+from __future__ import annotations
+
 import html
 import os
 from pathlib import Path
@@ -93,8 +95,10 @@ def _leaf_text(captions: Captions, node: int, show_weights: bool) -> str:
     chosen = values.argmax(axis=1)
     classes: Any = captions.model.classes_ if captions.class_names is None else captions.class_names
     labels = classes[chosen[0]] if len(chosen) == 1 else label_table(classes, chosen[:, None])[0]
+    if not show_weights:
+        return f"class: {labels}"
     weights = " ".join(listing(row) for row in values * tree.weighted_n_node_samples[node])
-    return f"weights: {weights} " * show_weights + f"class: {labels}"
+    return f"weights: {weights} class: {labels}"
 
 
 def _height(tree: Any, node: int) -> int:
@@ -123,6 +127,7 @@ def export_graphviz(
     special_characters: bool = False,
     precision: int = 3,
     fontname: str = "helvetica",
+    fill_colors: Any = None,
 ) -> str | None:
     r"""A tree in Graphviz's DOT language.
 
@@ -148,7 +153,7 @@ def export_graphviz(
     """
     _check("export_graphviz", locals())
     captions = Captions(decision_tree, feature_names, class_names, precision)
-    colours = captions.colours() if filled else []
+    colours = captions.colours(fill_colors) if filled else []
     font = f"fontname={_quoted(fontname)}"
     style = ", ".join(["filled"] * filled + ["rounded"] * rounded)
     style = style and f', style="{style}", color="black"'
@@ -229,8 +234,9 @@ def plot_tree(
     proportion: bool = False,
     rounded: bool = False,
     precision: int = 3,
-    ax: "Axes | None" = None,
+    ax: Axes | None = None,
     fontsize: int | None = None,
+    fill_colors: Any = None,
 ) -> list[Any]:
     """Draw a tree with matplotlib. Returns its annotations.
 
@@ -254,6 +260,8 @@ def plot_tree(
         They are cleared first. By default, the current ones.
     fontsize : int, default=None
         By default, the largest at which no boxes overlap.
+    fill_colors : list of matplotlib colours, default=None
+        With `filled`, one for each class, or a single one for a regression.
 
     Examples
     --------
@@ -268,14 +276,13 @@ def plot_tree(
 
     captions = Captions(decision_tree, feature_names, class_names, precision)
     visits = list(captions.visits(max_depth))
-    colours = captions.colours() if filled else None
+    colours = captions.colours(fill_colors) if filled else None
 
     def box(visit: Visit) -> tuple[str, str | None]:
         if max_depth is not None and visit.depth > max_depth:
             return "\n  (...)  \n", "grey"
         facts = captions.lines(visit.node, label, impurity, node_ids, proportion)
-        return _box_text(captions, visit.node, facts, node_ids), colours[
-            visit.node
-        ] if colours else None
+        colour = colours[visit.node] if colours else None
+        return _box_text(captions, visit.node, facts, node_ids), colour
 
     return draw(ax, visits, [box(visit) for visit in visits], rounded, fontsize)

@@ -1,6 +1,6 @@
 """The entries of one row at a time, dense or sparse, for loops that visit rows in any order."""
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -71,7 +71,7 @@ class SparseEntries(NamedTuple):
             simd.prefetch(self.X.indices, at)
 
 
-Entries: TypeAlias = DenseEntries | SparseEntries
+type Entries = DenseEntries | SparseEntries
 
 
 def entries_of(X: Matrix) -> Entries:

@@ -5,7 +5,7 @@ A model whose fit is a sum over rows needs only `reduce`, and so it runs on both
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
+from typing import Any, NamedTuple, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -13,8 +13,6 @@ import scipy.sparse as sp
 
 from fastclf_kernels.runtime import Array, Matrix
 from fastclf_kernels.scoring.counting import class_totals
-
-Result = TypeVar("Result")
 
 
 class Sample(NamedTuple):
@@ -38,12 +36,12 @@ class Sample(NamedTuple):
     def dtype(self) -> np.dtype[Any]:
         return np.result_type(self.X.dtype)
 
-    def reduce(
-        self, measure: Callable[["Sample"], Result], combine: Callable[[Result, Result], Result]
+    def reduce[Result](
+        self, measure: Callable[[Sample], Result], combine: Callable[[Result, Result], Result]
     ) -> Result:
         return measure(self)
 
-    def mapped(self, change: Callable[["Sample"], "Sample"]) -> "Sample":
+    def mapped(self, change: Callable[[Sample], Sample]) -> Sample:
         return change(self)
 
 
@@ -55,7 +53,7 @@ class Chunks(ABC):
     n_groups: int
 
     @abstractmethod
-    def reduce(
+    def reduce[Result](
         self, measure: Callable[[Sample], Result], combine: Callable[[Result, Result], Result]
     ) -> Result:
         """Measure each chunk that has any weight, and combine the results in a fixed order.
@@ -68,7 +66,7 @@ class Chunks(ABC):
         """The same chunks, each changed when it is visited. `shape` stays that of the original."""
 
 
-AnySample: TypeAlias = Sample | Chunks
+type AnySample = Sample | Chunks
 
 
 def features_only(
@@ -103,7 +101,7 @@ def stacked(first: Sample, second: Sample) -> Sample:
             return sp.vstack([a, b], "csr")
         return None if a is None else np.concatenate([a, b])
 
-    X, Y, weights, groups = map(join, first[:4], second[:4])
+    X, Y, weights, groups = map(join, first[:4], second[:4], strict=True)
     return Sample(X, Y, weights, groups, first.n_groups)
 
 

@@ -76,6 +76,16 @@ def test_weights_are_routed_to_the_steps_that_ask():
 
     weights = np.where(y == 0, 30.0, 1.0)
     with sklearn.config_context(enable_metadata_routing=True):
-        found, expected = map(scores, both(StandardScaler()), both(RANKING[0]))
+        found, expected = map(scores, both(StandardScaler()), both(RANKING[0]), strict=True)
     assert_array_equal(found, expected)
     assert found.mean() < cross_validate(RANKING[0], X, y)["test_score"].mean()
+
+
+def test_weights_and_validation_rows_are_routed_without_being_asked_for():
+    weights = np.arange(len(y)) % 3.0
+    with sklearn.config_context(enable_metadata_routing=True):
+        routed = make_pipeline(linear_model.Ridge()).fit(X, y, sample_weight=weights)
+        boosted = make_pipeline(ensemble.HistGradientBoostingRegressor(max_iter=2))
+        boosted.fit(X, y, X_val=X[:50], y_val=y[:50])
+    assert_array_equal(routed[0].coef_, linear_model.Ridge().fit(X, y, weights).coef_)
+    assert len(boosted[0].validation_score_) == 3

@@ -57,9 +57,9 @@ def test_a_script_runs_unchanged(tmp_path):
     (tmp_path / "beside.py").write_text("from sklearn.naive_bayes import *")
     (tmp_path / "script.py").write_text("""
 import sys, beside
-from imblearn.ensemble import BalancedRandomForestClassifier
+from skl2onnx._supported_operators import RandomForestClassifier
 from sklearn.linear_model import Ridge
-classes = beside.GaussianNB, Ridge, BalancedRandomForestClassifier.__base__
+classes = beside.GaussianNB, Ridge, RandomForestClassifier
 print(__name__, *sys.argv[1:], *(cls.__module__.split(".")[0] for cls in classes))
 sys.exit(3)
 """)

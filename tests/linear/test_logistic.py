@@ -26,7 +26,8 @@ def objective(model, X, y, weights=None):
     coef = model.coef_.astype(float)
     loss, _, _ = twins.log_loss_and_gradient(X, y, weights, coef, model.intercept_)
     penalty = model.l1_ratio * abs(coef).sum() + (1 - model.l1_ratio) * (coef**2).sum() / 2
-    return (loss + penalty / model.C) / weights.sum()
+    alpha = model.alpha / (1 if model.C == "deprecated" else model.C)
+    return (loss + alpha * penalty) / weights.sum()
 
 
 def worst_violation(model, X, y):
@@ -187,7 +188,9 @@ def test_tall_sorted_data_with_a_rare_class_and_rare_features(n_classes, C, rng)
     for j in 3, 4, 5:
         X[np.append(rng.choice(len(y), 10), [-j]), j] = 1
     model = LogisticRegression(C=C).fit(X, y)
-    exact = sklearn.linear_model.LogisticRegression(C=C, solver="newton-cholesky", tol=1e-12)
+    exact = sklearn.linear_model.LogisticRegression(
+        alpha=1 / C, solver="newton-cholesky", tol=1e-12
+    )
     assert objective(model, X, y) <= objective(exact.fit(X, y), X, y) * (1 + 1e-7)
 
 
@@ -204,11 +207,17 @@ def test_wide_sparse_counts_reach_the_optimum(l1_ratio, n_classes, rng):
     assert worst_violation(model, counts, y) < 1e-4
 
 
-@pytest.mark.parametrize("solver", ["lbfgs", "liblinear", "newton-cg", "sag", "saga"])
+@pytest.mark.filterwarnings("ignore:.*deprecated in version:FutureWarning")
+@pytest.mark.parametrize("solver", ["auto", "liblinear", "newton-cd", "newton-cg", "sag", "saga"])
 @pytest.mark.parametrize("class_weight", [None, "balanced", {0: 3}])
 def test_each_solver_name_gives_scikit_learns_model(solver, class_weight, rng):
     X, y = blobs(n_classes=2, gap=0.5)
-    settings = {"solver": solver, "class_weight": class_weight, "intercept_scaling": 0.3, "C": 0.2}
+    settings = {
+        "solver": solver,
+        "class_weight": class_weight,
+        "intercept_scaling": 0.3,
+        "alpha": 5,
+    }
     weights = rng.random(len(y))
     theirs = sklearn.linear_model.LogisticRegression(
         **settings, tol=1e-9, max_iter=10_000, random_state=0
@@ -230,6 +239,23 @@ def test_penalty_names_equal_their_ratios():
         assert_array_equal(*(LogisticRegression(**s).fit(X, y).coef_ for s in (named, plain)))
     with pytest.warns(UserWarning, match="overrides l1_ratio"):
         LogisticRegression(penalty="l2", l1_ratio=0.5).fit(X, y)
+
+
+def test_alpha_is_the_inverse_of_c_and_only_one_may_be_set():
+    X, y = blobs()
+    for alpha, C in (4, 0.25), (0, np.inf):
+        fits = LogisticRegression(alpha=alpha).fit(X, y), LogisticRegression(C=C).fit(X, y)
+        assert_array_equal(fits[0].coef_, fits[1].coef_)
+    with pytest.raises(ValueError, match="not both"):
+        LogisticRegression(alpha=2, C=2).fit(X, y)
+
+
+def test_scikit_learns_own_parameters_can_be_passed_on():
+    X, y = blobs()
+    theirs = sklearn.linear_model.LogisticRegression(alpha=3, l1_ratio=0.5, tol=1e-10).fit(X, y)
+    ours = LogisticRegression(**theirs.get_params()).fit(X, y)
+    assert ours.solver_ == theirs.solver_
+    assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-5)
 
 
 def test_a_warm_start_resumes_and_survives_a_bad_one():

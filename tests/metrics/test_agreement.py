@@ -24,7 +24,7 @@ ANY_TARGET = [
     ("zero_one_loss", {}),
     ("zero_one_loss", {"normalize": False}),
     ("multilabel_confusion_matrix", {}),
-    ("precision_recall_fscore_support", {"beta": 0.5, "zero_division": 1}),
+    ("precision_recall_fscore_support", {"beta": 0.5, "zero_division": 1, "average": None}),
     *(
         (name, {"average": average, "zero_division": 0, **options})
         for average in (None, "micro", "macro", "weighted")

@@ -33,7 +33,7 @@ def test_each_of_scikit_learns_names_gives_its_score(name, fitted):
     for problem in fitted:
         try:
             expected = sklearn.metrics.get_scorer(name)(*problem)
-        except (ValueError, AttributeError, TypeError):
+        except ValueError, AttributeError, TypeError:
             continue
         assert metrics.get_scorer(name)(*problem) == pytest.approx(expected)
         n_compared += 1

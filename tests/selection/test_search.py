@@ -120,12 +120,13 @@ def test_weights_reach_the_fits_and_the_scores():
     "options",
     [{}, {"refit": False}, {"fit_intercept": False}, {"l1_ratios": [0, 0.2], "solver": "saga"}],
 )
-def test_logistic_cv_equals_scikit_learns(target, is_legacy, options):
-    options = {"Cs": [3, 0.1, 0.5], "cv": 4, "scoring": "neg_log_loss", **options}
+@pytest.mark.parametrize("grid", ["alphas", "Cs"])
+def test_logistic_cv_equals_scikit_learns(target, is_legacy, options, grid):
+    options = {grid: [3, 0.1, 0.5], "cv": 4, "scoring": "neg_log_loss", **options}
     options |= {"use_legacy_attributes": is_legacy, "tol": 1e-7, "max_iter": 5000}
     found = LogisticRegressionCV(**options).fit(X, target)
     expected = sklearn.linear_model.LogisticRegressionCV(**options).fit(X, target)
-    for name in "C_", "Cs_", "coef_", "intercept_", "scores_", "coefs_paths_":
+    for name in "alpha_", "alphas_", "C_", "Cs_", "coef_", "intercept_", "scores_", "coefs_paths_":
         values = [getattr(model, name) for model in (found, expected)]
         if isinstance(values[1], dict):
             assert list(values[0]) == list(values[1])
@@ -142,5 +143,5 @@ def test_logistic_cv_takes_a_class_that_some_folds_lack(refit):
     target = np.append(y[1:] % 2, 7)
     model = LogisticRegressionCV(Cs=3, scoring="neg_log_loss", refit=refit).fit(X, target)
     assert model.classes_.tolist() == [0, 1, 7]
-    assert np.isfinite(model.scores_[7]).all()
+    assert np.isfinite(model.scores_).all()
     assert_allclose(model.predict_proba(X).sum(axis=1), 1)

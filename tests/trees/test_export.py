@@ -112,3 +112,24 @@ def test_bad_arguments_are_named(export):
         export(tree, feature_names=["a"])
     with pytest.raises(ValueError, match="max_depth"):
         export(tree, max_depth=-1)
+
+
+def test_pure_leaves_take_the_given_colours():
+    tree = DecisionTreeClassifier().fit([[0], [1]], [0, 1])
+    source = export_graphviz(tree, filled=True, fill_colors=["red", (0, 0, 1)])
+    assert [part[:7] for part in source.split('fillcolor="')[1:]] == [
+        "#ffffff",
+        "#ff0000",
+        "#0000ff",
+    ]
+    with pytest.raises(ValueError, match="2 colours"):
+        export_graphviz(tree, filled=True, fill_colors=["red"])
+
+
+def test_scikit_learns_best_first_trees_are_shown_as_it_shows_them():
+    X, y = make_friedman1(60, random_state=0)
+    tree = sklearn.tree.DecisionTreeRegressor(max_leaf_nodes=7).fit(X, y)
+    assert export_text(tree) == sklearn.tree.export_text(tree)
+    categorical = sklearn.tree.DecisionTreeRegressor(categorical_features=[0]).fit(X.round(), y)
+    with pytest.raises(TypeError, match="categories"):
+        export_text(categorical)

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 
@@ -28,7 +27,7 @@ from fastclf_kernels.trees.packing import arranged
 _HISTOGRAM_BYTES = 256 << 20
 
 
-Refit: TypeAlias = Callable[[list[Array], Array], Array] | None
+type Refit = Callable[[list[Array], Array], Array] | None
 """`refit(rows, raw)` gives the leaves' values, in place of their Newton steps."""
 
 

@@ -6,14 +6,14 @@ terms of the target alone are left out, and `unmet` checks the targets' range. I
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from fastclf_kernels.linear.rows import TILE
 from fastclf_kernels.runtime import compiled_methods, inline, simd
 from fastclf_kernels.runtime.block import Block
 from fastclf_kernels.runtime.vector_math import exp
 
-Terms: TypeAlias = tuple[Block, Block, Block]
+type Terms = tuple[Block, Block, Block]
 
 
 @compiled_methods

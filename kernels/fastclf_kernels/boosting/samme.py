@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastclf_kernels.linear.prediction import class_probabilities
 from fastclf_kernels.runtime import Array
 
-Learn: TypeAlias = Callable[[Array], tuple[Any, Array]]
+type Learn = Callable[[Array], tuple[Any, Array]]
 """From weights to a fitted member, and the class that it predicts for each row."""
 
 _LIGHTEST = np.finfo(np.float64).eps

@@ -4,8 +4,6 @@ A leaf of gradient G and curvature H takes the value v = -G / (H + l2), within i
 lowers the loss by half of its *score*, -(2 G + (H + l2) v) v, which is at most G² / (H + l2).
 """
 
-from typing import TypeAlias
-
 import numpy as np
 
 from fastclf_kernels.boosting.bins import Binned
@@ -14,7 +12,7 @@ from fastclf_kernels.boosting.nursery import GrowthLimits
 from fastclf_kernels.runtime import Array, inline, simd
 from fastclf_kernels.trees.nodes import N_CODES, TIE, Record, is_listed
 
-Sums: TypeAlias = tuple[float, float, float]
+type Sums = tuple[float, float, float]
 
 _LEAST_SUPPORT = 10  # rows of the node's mean curvature; a rarer category always goes right
 

@@ -36,14 +36,14 @@ class Design(NamedTuple):
     def n_terms(self) -> int:
         return int(self.X.shape[1]) + self.has_intercept
 
-    def subset(self, rows: Array) -> "Design":
+    def subset(self, rows: Array) -> Design:
         return self._replace(X=self.X[rows])
 
     def terms(self, features: Array) -> Array:
         """The rows of theta that belong to some features, and to the intercept."""
         return np.append(features, self.X.shape[1]) if self.has_intercept else features
 
-    def restricted(self, features: Array) -> "Design":
+    def restricted(self, features: Array) -> Design:
         X = self.X[:, features] if sp.issparse(self.X) else self.X.take(features, axis=1)
         return Design(
             X,

@@ -49,7 +49,7 @@ class Objective:
         """`measure(objective, *curvatures)`, a weighted mean over the rows with no penalty."""
         return measure(self, *curvatures)
 
-    def at_hand(self, curvature: Curvature, n_sampled: int) -> tuple["Objective", Curvature]:
+    def at_hand(self, curvature: Curvature, n_sampled: int) -> tuple[Objective, Curvature]:
         """The quickest stand-in from which to sample so many rows, and its own curvature."""
         return self, curvature
 
@@ -83,13 +83,13 @@ class Objective:
         theta[-1], value = self.loss.best_constant(self.has_free_intercept)
         return theta, value
 
-    def restricted(self, features: Array) -> "Objective":
+    def restricted(self, features: Array) -> Objective:
         """The objective over some of the features, and the intercept."""
         terms = self.design.terms(features)
         penalty = Penalty(self.penalty.l1[terms], self.penalty.l2[terms])
         return Objective(self.design.restricted(features), self.loss, penalty)
 
-    def sampled(self, size: int) -> "Objective":
+    def sampled(self, size: int) -> Objective:
         """An estimate of this objective from a sample of its rows."""
         rows, multiplicities = sample_rows(self.loss.importance(), size)
         loss = self.loss.subset(rows, multiplicities)

@@ -5,7 +5,7 @@ It may overwrite them.
 """
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from fastclf_kernels.linear.moments import N_HEAVY, column_moments, heavy_featur
 from fastclf_kernels.linear.objective import Objective, Point
 from fastclf_kernels.runtime import Array, map_tasks
 
-Preconditioner: TypeAlias = Callable[[Array], Array]
+type Preconditioner = Callable[[Array], Array]
 
 _MOST_GRAM_VALUES = 1 << 25
 # A column's spread overstates its curvature beside the penalty's: correlated columns share it, and

@@ -4,7 +4,7 @@ With one output, `coef`, `gradient` and `raw` are vectors. With several they are
 whole registers of outputs. The row after the last feature belongs to the intercept.
 """
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from fastclf_kernels.entries import SparseEntries
 from fastclf_kernels.runtime import Array, compiled_methods, inline, simd, uint64
@@ -121,4 +121,4 @@ class SparseRows(NamedTuple):
                     simd.store(gradient, to, sums)
 
 
-Rows: TypeAlias = DenseRows | SparseRows
+type Rows = DenseRows | SparseRows

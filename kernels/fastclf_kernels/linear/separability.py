@@ -5,7 +5,7 @@ weights under which rows of different classes balance, and that holds for all th
 one, the rows that it gets wrong join the set. Either answer is checked on the data as given.
 """
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -16,7 +16,7 @@ from fastclf_kernels.linear.passes import Passes
 from fastclf_kernels.runtime import Array, Matrix, kernel, map_spans
 from fastclf_kernels.runtime.arrays import canonical, dense
 
-Frame: TypeAlias = tuple[Array, Matrix]
+type Frame = tuple[Array, Matrix]
 """Coordinates are a row less the first, times the second."""
 
 _BALANCE = 1e-9  # of the spread, in each direction, of the rows that balance

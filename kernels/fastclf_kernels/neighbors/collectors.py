@@ -1,6 +1,6 @@
 """Where measured neighbours go. Each query has its own slots, so threads never share one."""
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,7 +21,7 @@ class Nearest(NamedTuple):
     distances: Array  # k for each query, end to end
     indices: Array
 
-    def for_queries(self, batch: slice) -> "Nearest":
+    def for_queries(self, batch: slice) -> Nearest:
         """A view in which the queries of `batch` are numbered from 0."""
         rest = slice(batch.start * self.k, None)
         return Nearest(self.k, self.distances[rest], self.indices[rest])
@@ -47,7 +47,7 @@ class Within(NamedTuple):
     distances: Array
     indices: Array
 
-    def for_queries(self, batch: slice) -> "Within":
+    def for_queries(self, batch: slice) -> Within:
         rest = slice(batch.start, None)
         return self._replace(
             radii=self.radii[rest], slots=self.slots[rest], counts=self.counts[rest]
@@ -65,7 +65,7 @@ class Within(NamedTuple):
             self.counts[q] += 1
 
 
-Collector: TypeAlias = Nearest | Within
+type Collector = Nearest | Within
 
 
 def empty_nearest(n_queries: int, k: int) -> Nearest:

@@ -1,5 +1,6 @@
 """Indexes over training rows, and the choice of route for each batch of queries."""
 
+import functools
 from abc import ABC, abstractmethod
 
 import numpy as np
@@ -77,7 +78,6 @@ class DenseIndex(Index):
 
     def __init__(self, X: Array, metric: Metric, algorithm: str) -> None:
         self._X, self._metric = X, metric
-        self._frame: Frame | None = None
         self._tree: KdTree | None = None
         self._spent_ns = self._tree_query_ns = 0.0
         # Below p = 1 there is no triangle inequality. Hamming has p = 0, and boxes seldom help it.
@@ -97,20 +97,19 @@ class DenseIndex(Index):
         scan_ns, tile_ns = self._brute_force_ns(n_queries)
         k = found.k if isinstance(found, Nearest) else min(_FIRST_CAPACITY, len(self._X))
         if tree := self._faster_tree(pairs, k, min(scan_ns, tile_ns)):
-            tree_search.search(pairs, tree, self._get_frame(), self._tree_query_ns, found)
+            tree_search.search(pairs, tree, self._frame, self._tree_query_ns, found)
         elif scan_ns <= tile_ns:
             _scan(pairs, len(self._X), n_queries, scan_ns / n_queries, found)
         else:
-            frame = self._get_frame()
+            frame = self._frame
             is_euclidean = isinstance(self._metric, Euclidean)
             with serial_blas():
                 basis = choose_basis(self._X, queries, frame, k) if is_euclidean else None
                 guess.search(pairs, found, lambda p, into: tile.search(p, frame, basis, into))
 
-    def _get_frame(self) -> Frame:
-        # Not `cached_property`: on Python 3.11 a forked child can inherit its lock, held.
-        self._frame = self._frame or choose_frame(self._X, self._metric)
-        return self._frame
+    @functools.cached_property
+    def _frame(self) -> Frame:
+        return choose_frame(self._X, self._metric)
 
     def _brute_force_ns(self, n_queries: int) -> tuple[float, float]:
         """The rough cost of the scan and of the tile."""
@@ -132,9 +131,9 @@ class DenseIndex(Index):
         is_due = self._may_use_tree and self._spent_ns > patience * n_rows * (100 + 5 * n_features)
         if not (is_due or self._must_use_tree):
             return None
-        tree = self._tree or build_tree(self._X, self._get_frame())
+        tree = self._tree or build_tree(self._X, self._frame)
         if tree is not self._tree or n_queries >= _WORTH_A_TRIAL:
-            self._tree_query_ns = tree_search.trial_cost(pairs, tree, self._get_frame(), k)
+            self._tree_query_ns = tree_search.trial_cost(pairs, tree, self._frame, k)
         self._tree = tree
         return tree if self._must_use_tree or self._tree_query_ns * n_queries < brute_ns else None
 

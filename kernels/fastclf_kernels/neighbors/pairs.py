@@ -4,7 +4,7 @@ Feature `j` is always summed in lane `j % LANES`, without fused operations. So a
 same bits on every route and CPU, and for dense and sparse rows alike.
 """
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -76,4 +76,4 @@ class TablePairs(NamedTuple):
         return distance
 
 
-Pairs: TypeAlias = DensePairs | SparsePairs | TablePairs
+type Pairs = DensePairs | SparsePairs | TablePairs

@@ -14,14 +14,14 @@ class Ragged(NamedTuple):
     indices: Array
     indptr: Array
 
-    def without_self(self) -> "Ragged":
+    def without_self(self) -> Ragged:
         """Drop row `q` from the neighbours of query `q`."""
         queries = np.repeat(np.arange(len(self.indptr) - 1), np.diff(self.indptr))
         kept = self.indices != queries
         dropped_before = np.searchsorted(np.flatnonzero(~kept), self.indptr)
         return Ragged(self.distances[kept], self.indices[kept], self.indptr - dropped_before)
 
-    def in_order(self, by_distance: bool) -> "Ragged":
+    def in_order(self, by_distance: bool) -> Ragged:
         """Sort each list in place: by distance and then row, or by row alone."""
         keys = (self.distances, self.indices) if by_distance else (self.indices, self.distances)
         sort_lists(*keys, self.indptr)

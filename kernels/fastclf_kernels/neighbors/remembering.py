@@ -32,7 +32,7 @@ class RememberingIndex(Index):
             else [queries.indptr, queries.indices, queries.data]
         )
         for known, distances, indices in self._answers:
-            if all(map(np.array_equal, known, parts)):
+            if all(map(np.array_equal, known, parts, strict=False)):
                 return distances[:, :k], indices[:, :k]
         # One more, for a query that is among the rows and is not to count itself.
         distances, indices = self._index.nearest(queries, self._most + 1)

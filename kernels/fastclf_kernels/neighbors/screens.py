@@ -9,7 +9,7 @@ by the query alone, and a far outlier among the rows loosens nothing.
 """
 
 import math
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -58,7 +58,7 @@ def choose_frame(X: Array, metric: Metric) -> Frame:
 
 
 @inline
-def _reach(screen: "Screen", distance: float, norm: float) -> float:
+def _reach(screen: Screen, distance: float, norm: float) -> float:
     """The longest that the difference of a pair at `distance` can be in the frame."""
     frame = screen.frame
     scaled = screen.metric.length(distance) * frame.scale
@@ -106,7 +106,7 @@ class ProductScreen(NamedTuple):
         return reach * reach / 2 - half_square + self.rounding * terms + _UNDERFLOW
 
 
-Screen: TypeAlias = GapScreen | ProductScreen
+type Screen = GapScreen | ProductScreen
 
 
 def summation_error(n_terms: int) -> float:

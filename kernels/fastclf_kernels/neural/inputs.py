@@ -1,6 +1,6 @@
 """How dense and sparse rows enter the first layer."""
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -90,7 +90,7 @@ def _add_scaled(sums: Array, to: int, factor: float, terms: Array, start: int, w
         simd.store(sums, to + k, simd.fma(term, factor, simd.load(sums, to + k, lanes)))
 
 
-Inputs: TypeAlias = DenseInputs | SparseInputs
+type Inputs = DenseInputs | SparseInputs
 
 
 def inputs_of(X: Matrix, batch_size: int) -> Inputs:

@@ -22,7 +22,7 @@ class ColumnMap(NamedTuple):
     low: float = -math.inf
     high: float = math.inf
 
-    def inverse(self) -> "ColumnMap":
+    def inverse(self) -> ColumnMap:
         return ColumnMap(self.offset, self.factor, self.divisor, self.origin)
 
 

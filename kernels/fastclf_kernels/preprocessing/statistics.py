@@ -16,7 +16,7 @@ class ColumnMoments(NamedTuple):
     means: Array
     squares: Array  # summed about the means
 
-    def merged(self, other: "ColumnMoments") -> "ColumnMoments":
+    def merged(self, other: ColumnMoments) -> ColumnMoments:
         """The moments of both sets of rows together."""
         weights = self.weights + other.weights
         share = other.weights / np.where(weights > 0, weights, 1)

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -18,8 +18,6 @@ from fastclf_kernels.runtime.arrays import dense
 from fastclf_kernels.samples import Sample
 from fastclf_kernels.scanning import NonFiniteError, all_finite
 from fastclf_kernels.scatter import scatter_matrix
-
-Result = TypeVar("Result")
 
 WELL_CONDITIONED = 1e-7  # the least eigenvalue, over the largest, that normal equations may have
 _LARGEST_SPARSE = 1500  # rows or columns, of sparse data that is solved directly
@@ -53,7 +51,7 @@ def triangle_of(sample: Sample, means: Array, has_intercept: bool) -> Array:
     return triangular(map_spans(task, n_rows, 0.2 * width**2, most=most))
 
 
-def kept(method: Callable[[Any], Result]) -> Callable[[Any], Result]:
+def kept[Result](method: Callable[[Any], Result]) -> Callable[[Any], Result]:
     @functools.wraps(method)
     def once(self: Any) -> Any:
         return self.form(method)
@@ -91,7 +89,7 @@ class LeastSquares:
         if self._origin.any():
             self.X, self._forms = shifted(self.X, self._origin), {}
 
-    def form(self, make: Callable[[Any], Result]) -> Result:
+    def form[Result](self, make: Callable[[Any], Result]) -> Result:
         """`make(self)`, which is made only once."""
         if make not in self._forms:
             self._forms[make] = make(self)

@@ -3,13 +3,13 @@
 import ctypes
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-Array: TypeAlias = NDArray[Any]
-Matrix: TypeAlias = Any
+type Array = NDArray[Any]
+type Matrix = Any
 """A 2-D array, or a SciPy CSR array whose indices may be unsorted and may repeat."""
 
 CACHE_LINE = 64

@@ -8,16 +8,16 @@ many registers as the CPU needs, so the same source serves AVX-512, AVX2, SSE an
 import math
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 
-Block: TypeAlias = Any
+type Block = Any
 """In annotations, a block inside compiled code."""
 
-Emitter: TypeAlias = Callable[..., Any]
+type Emitter = Callable[..., Any]
 INT32 = ir.IntType(32)
 
 

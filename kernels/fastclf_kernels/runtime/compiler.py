@@ -11,10 +11,11 @@ import os
 import pickle
 import threading
 import time
+from annotationlib import Format
 from collections.abc import Callable
 from concurrent.futures import Future
 from types import SimpleNamespace
-from typing import Any, TypeVar, cast, overload
+from typing import Any, cast, overload
 
 import numba
 from numba import extending, types
@@ -33,9 +34,6 @@ from numba.core import (
 from numba.core.compiler_lock import global_compiler_lock
 
 from fastclf_kernels.runtime import cache
-
-Function = TypeVar("Function", bound=Callable[..., Any])
-Class = TypeVar("Class", bound=type)
 
 # Without the reference-counting runtime, passing arrays to a helper is free.
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
@@ -112,9 +110,11 @@ if hasattr(os, "register_at_fork"):  # a child forked in mid-compilation would i
 
 
 @overload
-def kernel(function: Function, /) -> Function: ...
+def kernel[Function: Callable[..., Any]](function: Function, /) -> Function: ...
 @overload
-def kernel(*, reassociate: bool) -> Callable[[Function], Function]: ...
+def kernel[Function: Callable[..., Any]](
+    *, reassociate: bool
+) -> Callable[[Function], Function]: ...
 def kernel(function: Any = None, /, *, reassociate: bool = False) -> Any:
     """Compile a function at its first call for each set of types, and cache the result on disk.
 
@@ -125,13 +125,13 @@ def kernel(function: Any = None, /, *, reassociate: bool = False) -> Any:
     return _Kernel(function, fastmath=False)
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """Let compiled code call a function, at no cost. From Python it stays plain Python."""
     extending.overload(function, **_HELPER)(functools.wraps(function)(lambda *_: function))
     return function
 
 
-def compiled_methods(cls: Class) -> Class:
+def compiled_methods[Class: type](cls: Class) -> Class:
     """Let compiled code call the methods of a NamedTuple.
 
     A kernel is compiled for each class that it meets, so it can be generic at no cost.
@@ -143,7 +143,8 @@ def compiled_methods(cls: Class) -> Class:
         raise TypeError(f"{_classes[cls.__name__]} already has a compiled class {cls.__name__}.")
     for name, member in vars(cls).items():
         if inspect.isfunction(member) and not name.startswith("_"):
-            _dispatch_on_class(name, inspect.signature(member))
+            # Its annotations may name the class, which is not bound yet.
+            _dispatch_on_class(name, inspect.signature(member, annotation_format=Format.STRING))
     return cls
 
 

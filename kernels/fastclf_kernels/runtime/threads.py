@@ -14,15 +14,12 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from contextvars import ContextVar, copy_context
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 
 from fastclf_kernels.runtime.arrays import Array, round_up
 from fastclf_kernels.runtime.native import native_pools, set_limits
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 # Waking a worker takes about 50 µs, so a shorter span is not worth handing over.
 _SHORTEST_SPAN_NS = 150_000
@@ -71,7 +68,7 @@ def spans(n_items: int, item_ns: float, multiple: int = 1, most: int = 32) -> li
     return [(start, min(start + length, n_items)) for start in range(0, n_items, length)]
 
 
-def map_spans(
+def map_spans[Result](
     task: Callable[[int, int], Result],
     n_items: int,
     item_ns: float,
@@ -84,7 +81,7 @@ def map_spans(
     return map_tasks(lambda span: task(*span), spans(n_items, item_ns, multiple, most))
 
 
-def map_items(
+def map_items[Item, Result](
     task: Callable[[Item], Result], items: Sequence[Item], item_ns: float
 ) -> list[Result]:
     """The results of `task(item)`, in order. Cheap items are handed over several at a time."""
@@ -110,7 +107,7 @@ def sum_spans(
     return functools.reduce(operator.iadd, parts)
 
 
-def map_tasks(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def map_tasks[Item, Result](task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """The results of `task(item)` for each item, in order. Nested calls run inline."""
     if len(items) == 1:
         return [task(items[0])]

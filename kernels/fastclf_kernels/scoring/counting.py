@@ -20,7 +20,7 @@ class Tally(NamedTuple):
     predicted: Array
     weights: Array
 
-    def among(self, position: Array, size: int) -> "Tally":
+    def among(self, position: Array, size: int) -> Tally:
         """Class `c` becomes class `position[c]` of `size`, or loses its weight if that is -1."""
         rows, columns = position[self.true], position[self.predicted]
         weights = self.weights * ((rows | columns) >= 0)

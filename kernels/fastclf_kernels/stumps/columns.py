@@ -1,6 +1,6 @@
 """Reading one feature of the training rows, from dense or sparse data."""
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -33,7 +33,7 @@ class SparseColumns(NamedTuple):
         return int64(self.transposed.indices[at]), np.float64(self.transposed.data[at])
 
 
-Columns: TypeAlias = DenseColumns | SparseColumns
+type Columns = DenseColumns | SparseColumns
 
 
 def columns_of(X: Matrix) -> Columns:

@@ -5,7 +5,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -23,7 +23,7 @@ _SPARSEST_TILED, _SAMPLE_ROWS, _PACKED_BYTES = 0.04, 256, 1 << 20
 # Limits on gamma times a squared length. The exponent's rounding error grows with that.
 _LONGEST_SINGLE, _LONGEST_PRODUCT = 100, 1e6
 
-Fill: TypeAlias = Callable[[Any, Array, Array, Array], None]
+type Fill = Callable[[Any, Array, Array, Array], None]
 """`fill(source, rows, values, slots)` writes the entries of a source's rows to `values[slots]`."""
 
 
@@ -177,7 +177,7 @@ class GivenEntries:
         return lambda source, *where: gather(source.matrix, rows, *where), 0
 
 
-Source: TypeAlias = Points | GivenEntries
+type Source = Points | GivenEntries
 
 
 def entries(source: Source, rows: Array, dtype: Any = np.float64) -> Array:

@@ -25,7 +25,7 @@ class DualState(NamedTuple):
     upper: Array
     epsilon: float
 
-    def part(self, members: Array) -> "DualState":
+    def part(self, members: Array) -> DualState:
         coef, residuals, lower, upper = (array[members] for array in self[:4])
         return DualState(coef, residuals, lower, upper, self.epsilon)
 

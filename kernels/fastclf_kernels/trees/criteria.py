@@ -13,7 +13,7 @@ The static methods work on arrays, to spell out stored trees.
 """
 
 import math
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import entr, xlog1py, xlogy
@@ -143,7 +143,7 @@ class AbsoluteCost(NamedTuple):
     degree: int = 1
 
 
-Criterion: TypeAlias = Misclassification | Gini | Entropy
+type Criterion = Misclassification | Gini | Entropy
 
 CLASS_CRITERIA: dict[str, Any] = {"gini": Gini, "entropy": Entropy}
 NUMERIC_CRITERIA: dict[str, Any] = {

@@ -53,7 +53,7 @@ class Grove(NamedTuple):
     def lists_classes(self) -> bool:
         return len(self.starts) > 0
 
-    def part(self, start: int, stop: int) -> "Grove":
+    def part(self, start: int, stop: int) -> Grove:
         """Some of the trees, in the same memory."""
         first, last = int(self.roots[start]), int(self.roots[stop])
         leaves = slice(first + start, last + stop)

@@ -1,13 +1,13 @@
 """The nodes of a growing tree, and the rule by which one split beats another."""
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastclf_kernels.randomness import random_bits
 from fastclf_kernels.runtime import Array, inline, int64, uint64
 
-Record: TypeAlias = Any
+type Record = Any
 """One element of a structured array. Compiled code passes it by address."""
 
 N_CODES = 256

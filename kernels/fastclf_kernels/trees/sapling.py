@@ -28,7 +28,7 @@ _NEVER = 2**62
 @contextlib.contextmanager
 def grown(
     workshop: Workshop, seed: int, weights: Array | None, is_alone: bool
-) -> Iterator["Sapling"]:
+) -> Iterator[Sapling]:
     """A tree, whose memory is used again after the block. A row of weight 0 is left out."""
     with workshop.nodes() as nodes:
         sapling = Sapling(workshop, nodes, seed, weights)
