@@ -41,7 +41,9 @@ def test_models_in_a_search_grid_are_replaced_too():
 
 
 def test_an_l1_penalty_meets_a_solver_that_can_fit_it():
-    assert compare(LogisticRegression(l1_ratio=1), X, y, repeats=1).sklearn.model.solver == "saga"
+    ours = LogisticRegression(C=0.5, l1_ratio=1, solver="lbfgs")
+    theirs = compare(ours, X, y, repeats=1).sklearn.model
+    assert (theirs.solver_, theirs.alpha) == ("newton-cd-gram", 2)
 
 
 def test_regressors_and_sparse_rows_are_compared():

@@ -94,8 +94,13 @@ def test_metadata_goes_where_it_is_requested():
         params = {"w": WEIGHTS, "sample_weight": GROUPS + 1, "groups": GROUPS}
         options = {"cv": ours.GroupKFold(3), "scoring": scorer, "params": params}
         assert_allclose(*both("cross_val_score", model, X, y, **options))
-        with pytest.raises(ValueError, match="not explicitly set"):
-            ours.cross_val_score(LogisticRegression(), X, y, params={"sample_weight": WEIGHTS})
+        params = {"sample_weight": WEIGHTS}
+        assert_allclose(*both("cross_val_score", LogisticRegression(), X, y, params=params))
+        with (
+            sklearn.config_context(enable_metadata_auto_requests=False),
+            pytest.raises(ValueError, match="not explicitly set"),
+        ):
+            ours.cross_val_score(LogisticRegression(), X, y, params=params)
 
 
 def test_probabilities_stay_with_their_classes_when_a_fold_lacks_one():

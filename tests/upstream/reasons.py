@@ -14,6 +14,7 @@ OTHER = "Another listed difference"
 
 _BY_ERROR = {
     r"set_callbacks": CALLBACKS,
+    r"categories, and the limit is 255": OTHER,
     r"has no attribute '(_|loss_functions)": PRIVATE,
     r"DID NOT WARN.*FutureWarning": DEPRECATED,
     r"mean score is NaN|Negative values in sample_weight|all numbers or all text": FIXED,
@@ -35,7 +36,8 @@ _BY_NAME = {
         folds_with_classes_missing sample_weight_invalid svr_errors""",
     OTHER: """unknown_categories_nan inplace_data_preprocessing copy_X_False scaler_dtype
         dtype_match unsupervised_inputs scorer_sample_weight scorer_memmap_input multilabel_ovr
-        curve_toydata scorer_calls_method_once""",
+        curve_toydata scorer_calls_method_once no_sparse_with_categorical test_tags cv_mock_scorer
+        categorical_missing_and_unknown params_without_enabling random_splitter_categorical""",
 }
 
 
