@@ -6,11 +6,11 @@ the next one. Its time is the best of several warm runs.
 
 import argparse
 import math
-import multiprocessing
+import subprocess
 import sys
 import timeit
 import warnings
-from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 from typing import NamedTuple
 
 from joblib.externals.loky import get_reusable_executor
@@ -20,6 +20,8 @@ from .workloads import WORKLOADS, score
 
 _SECONDS_EACH, _FEWEST_RUNS, _SHORTEST_RUN = 2.5, 2, 0.01
 _SECONDS_ONCE = 40  # a peer this slow has nothing to gain from being warm
+_LAGGING = "sklearnex", "Snap ML"  # they need an older Python or scikit-learn than fastclf does
+_MEASURE = "import sys, benchmarks.race as race; print('', *race.measure(*sys.argv[1:]))"
 
 
 class Result(NamedTuple):
@@ -43,15 +45,19 @@ def measure(name: str, contender: str) -> Result:
     return Result(seconds, quality)
 
 
-def race(name: str, contenders: list[str]) -> dict[str, Result]:
+def race(name: str, contenders: list[str], older_python: str) -> dict[str, Result]:
     results = {}
     for contender in contenders:
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            try:
-                results[contender] = result = process.submit(measure, name, contender).result()
-                outcome = f"{duration(result.seconds)}, score {result.score:.4f}"
-            except (ImportError, FileNotFoundError) as error:
-                outcome = f"did not run: {error}"
+        python = older_python if contender.startswith(_LAGGING) else sys.executable
+        command = [python, "-c", _MEASURE, name, contender]
+        done = subprocess.run(
+            command, capture_output=True, text=True, cwd=Path(__file__).parents[1]
+        )
+        if done.returncode:
+            outcome = f"did not run: {done.stderr.splitlines()[-1:]}"
+        else:
+            results[contender] = result = Result(*map(float, done.stdout.split()[-2:]))
+            outcome = f"{duration(result.seconds)}, score {result.score:.4f}"
         print(f"{name}, {contender}: {outcome}", file=sys.stderr, flush=True)
     return results
 
@@ -73,6 +79,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help=f"any of: {', '.join(WORKLOADS)}")
     parser.add_argument("--alone", action="store_true", help="time fastclf only")
+    parser.add_argument("--older-python", default=sys.executable, help="for the peers that lag")
     arguments = parser.parse_args()
     names = arguments.names or WORKLOADS
     if unknown := set(names) - set(WORKLOADS):
@@ -80,9 +87,11 @@ def main() -> None:
 
     rows = []
     for name in names:
-        results = race(name, ["fastclf"] if arguments.alone else [*WORKLOADS[name].contenders])
-        if "scikit-learn" in results:
+        contenders = ["fastclf"] if arguments.alone else [*WORKLOADS[name].contenders]
+        results = race(name, contenders, arguments.older_python)
+        if {"fastclf", "scikit-learn"} <= results.keys():
             rows.append(table_row(WORKLOADS[name].title, results))
+            print(rows[-1], file=sys.stderr, flush=True)
     print_table(["Workload", "fastclf", "scikit-learn", "Fastest peer", "Scores"], rows)
 
 

@@ -4,6 +4,7 @@ import importlib
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from sklearn.base import is_classifier
 from sklearn.tree import DecisionTreeClassifier
 
@@ -87,7 +88,9 @@ def peer_of(theirs: Any) -> Any:
     if family not in ("ensemble", "linear_model", "neighbors", "svm"):
         return None
     cls = getattr(importlib.import_module(f"sklearnex.{family}"), name, None)
-    return cls and cls(**params)
+    usual = type(theirs)().get_params()
+    changed = {key: value for key, value in params.items() if not np.array_equal(value, usual[key])}
+    return cls and cls(**changed)
 
 
 def _search(name: str, **options: Any) -> Callable[..., Any]:

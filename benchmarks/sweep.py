@@ -87,11 +87,11 @@ def _model_cell(model: Any, most_rows: int, name: str, has_peers: bool) -> Cell:
         theirs.set_params(n_jobs=-1 if len(y) > 150 and kind.use != "one row" else None)
     ours = _seconds(job_for(clone(model), X, y, kind.use), must_warm=True)
     cell = Cell(title_of(model), name, ours, _seconds(job_for(theirs, X, y, kind.use)))
-    if has_peers and (peer := peer_of(theirs)) is not None:
-        try:
+    try:
+        if has_peers and (peer := peer_of(theirs)) is not None:
             return cell._replace(peer=_seconds(job_for(peer, X, y, kind.use), must_warm=True))
-        except (ValueError, TypeError, RuntimeError) as error:
-            print(f"The peer refused {cell.subject}, {name}: {error!r}", file=sys.stderr)
+    except (ValueError, TypeError, RuntimeError) as error:
+        print(f"The peer refused {cell.subject}, {name}: {error!r}", file=sys.stderr)
     return cell
 
 
