@@ -45,11 +45,17 @@ def compressed(X: Matrix) -> Matrix:
     sample = X[:: len(X) // _SAMPLE_ROWS + 1]
     if np.count_nonzero(sample) > _DENSEST * sample.size:
         return X
-    indptr, row_ns = np.zeros(len(X) + 1, np.int32), 0.6 * X.shape[1]
+    return nonzeros(X)
+
+
+def nonzeros(X: Array) -> Matrix:
+    """A CSR copy of a matrix in C order."""
+    indptr = np.zeros(len(X) + 1, np.int32 if X.size < 2**31 else np.int64)
+    row_ns = 0.6 * X.shape[1]
     map_spans(lambda a, b: _count_entries(X[a:b], indptr[a + 1 :]), len(X), row_ns)
     indptr.cumsum(out=indptr)
     values = np.empty(indptr[-1], X.dtype)
-    columns = np.empty(indptr[-1], np.int32)
+    columns = np.empty(indptr[-1], indptr.dtype)
     map_spans(lambda a, b: _copy_entries(X[a:b], indptr[a:], values, columns), len(X), row_ns)
     return sp.csr_array((values, columns, indptr), shape=X.shape)
 

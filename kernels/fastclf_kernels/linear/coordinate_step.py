@@ -11,6 +11,8 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from fastclf_kernels.layouts import by_row, nonzeros
+from fastclf_kernels.linear.design import Design
 from fastclf_kernels.linear.hessians import gram, hessian, row_ns
 from fastclf_kernels.linear.losses import ALL
 from fastclf_kernels.linear.moments import column_moments, heavy_features
@@ -73,12 +75,20 @@ class _HeavyBlock:
         return float(change @ matrix @ change)
 
 
+def _by_term(design: Design) -> Matrix:
+    """A sparse row for each term."""
+    X = design.X
+    if sp.issparse(X):
+        ones = sp.csr_array(np.ones((int(design.has_intercept), X.shape[0]), X.dtype))
+        return sp.vstack([transposed(X), ones], format="csr")
+    terms = np.ones((design.n_terms, len(X)))
+    np.subtract(by_row(X.T), design.origin[:, None], out=terms[: X.shape[1]])
+    return nonzeros(terms)
+
+
 class CoordinateStep(Step):
     def __init__(self, objective: Objective) -> None:
-        self._objective, design = objective, objective.design
-        X = design.X if sp.issparse(design.X) else sp.csr_array(design.X - design.origin)
-        ones = sp.csr_array(np.ones((int(design.has_intercept), X.shape[0]), X.dtype))
-        self._columns = sp.vstack([transposed(X), ones], format="csr")
+        self._objective, self._columns = objective, _by_term(objective.design)
         self._heavy: _HeavyBlock | None = None
         self._random = np.random.default_rng(0)
         self._spent_ns, self._may_turn_exact = 0.0, False
