@@ -50,7 +50,7 @@ def compressed(X: Matrix) -> Matrix:
 
 def nonzeros(X: Array) -> Matrix:
     """A CSR copy of a matrix in C order."""
-    indptr = np.zeros(len(X) + 1, np.int32 if X.size < 2**31 else np.int64)
+    indptr: Array = np.zeros(len(X) + 1, np.int32 if X.size < 2**31 else np.int64)
     row_ns = 0.6 * X.shape[1]
     map_spans(lambda a, b: _count_entries(X[a:b], indptr[a + 1 :]), len(X), row_ns)
     indptr.cumsum(out=indptr)
