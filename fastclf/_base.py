@@ -15,6 +15,7 @@ from sklearn.utils.metadata_routing import AutoRequestMixin
 
 import fastclf
 from fastclf._boundary.parameters import Rule, check_parameters
+from fastclf._sklearn_private import upgrade_requests
 from fastclf_kernels.runtime import thread_limit
 
 FORMAT_VERSION = 2
@@ -120,6 +121,7 @@ class Estimator(AutoRequestMixin, BaseEstimator):
                 f"reads formats up to {FORMAT_VERSION}. Upgrade fastclf to load it."
             )
         self.__dict__.update(state)
+        upgrade_requests(self)
         self._upgrade(version)
 
     def _upgrade(self, version: int) -> None:

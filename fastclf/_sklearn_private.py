@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import _safe_indexing as safe_indexing
 from sklearn.utils._param_validation import InvalidParameterError
+from sklearn.utils.metadata_routing import MetadataRequest
 from sklearn.utils.validation import _check_feature_names_in as checked_input_names
 
 __all__ = [
@@ -16,8 +17,10 @@ __all__ = [
     "packed_tree",
     "safe_indexing",
     "set_components",
+    "set_inverse_strengths",
     "set_label_binarizer",
     "set_numeric",
+    "upgrade_requests",
 ]
 
 _NODE_FIELDS = {"left_child": "children_left", "right_child": "children_right"}
@@ -41,6 +44,22 @@ def packed_tree(tree: Any) -> Any:
 
 def set_label_binarizer(model: Any, binarizer: Any) -> None:
     model._label_binarizer = binarizer
+
+
+def upgrade_requests(owner: Any) -> None:
+    """Rebuild metadata requests that scikit-learn 1.9 stored. Any that was set stays explicit."""
+    stored = vars(owner).get("_metadata_request")
+    if stored is None or "_composite_requests" in vars(stored):
+        return
+    owner._metadata_request = MetadataRequest(stored.owner)
+    for name in vars(stored).keys() - {"owner"}:
+        given, method = getattr(stored, name).requests, getattr(owner._metadata_request, name)
+        method._requests = dict(given)
+        method._explicit_requests = {key for key, alias in given.items() if alias is not None}
+
+
+def set_inverse_strengths(logistic_cv: Any, chosen: Any, tried: Any) -> None:
+    logistic_cv._C_, logistic_cv._Cs_ = chosen, tried
 
 
 def set_numeric(trees: Any) -> None:

@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
@@ -122,6 +123,13 @@ def test_models_of_the_first_format_have_every_parameter_and_fit_again():
         assert vars(new).keys() == vars(old).keys()
         assert_allclose(new.coef_, old.coef_, atol=1e-3)
     assert_allclose(new.alpha_, old.alpha_, strict=True)
+
+
+def test_metadata_requests_of_the_first_format_still_hold():
+    model, scorer = pickle.loads((FOLDER / "requests-format-1.pkl").read_bytes())
+    with sklearn.config_context(enable_metadata_routing=True):
+        assert clone(model).get_metadata_routing().fit.requests == {"sample_weight": False}
+        assert scorer.get_metadata_routing().score.requests == {"sample_weight": "w"}
 
 
 def test_pickles_name_no_module_that_may_move():

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.pipeline import make_pipeline
 
 from fastclf import metrics, model_selection, plot
-from fastclf.linear_model import LogisticRegression
+from fastclf.linear_model import LogisticRegression, Perceptron, SGDClassifier, SGDRegressor
 from fastclf.neighbors import KNeighborsClassifier
 from fastclf.preprocessing import StandardScaler
 from fastclf.tree import DecisionStumpClassifier
@@ -105,6 +105,13 @@ def test_a_learning_curve_draws_the_mean_scores():
     sizes, _, test = model_selection.learning_curve(KNeighborsClassifier(1), X, y)
     assert_allclose(ax.lines[1].get_data(), [sizes, test.mean(axis=1)])
     assert legend(ax) == ["training", "validation"]
+
+
+@pytest.mark.parametrize("model", [SGDClassifier("log_loss"), SGDRegressor(), Perceptron()])
+def test_loss_curves_of_stochastic_models_depend_on_the_rate(model):
+    model = make_pipeline(StandardScaler(), model.set_params(random_state=0))
+    ax = plot.loss_curves(model, X, y == y[0], learning_rates=[1e-4, 1e-2])
+    assert ax.lines[0].get_ydata()[0] != ax.lines[1].get_ydata()[0]
 
 
 def test_loss_curves_show_a_slow_a_good_and_a_wild_rate():

@@ -1,5 +1,6 @@
 """For each family, how to fill in scikit-learn's namesake from a fitted model."""
 
+import copy
 from collections.abc import Callable
 from typing import Any
 
@@ -9,10 +10,10 @@ from sklearn.preprocessing import LabelBinarizer
 from fastclf._boundary.labels import label_table
 from fastclf._conversion.namesakes import copy_fitted, refusal
 from fastclf._conversion.trees import convert_forest, convert_tree
-from fastclf._sklearn_private import set_components, set_label_binarizer
+from fastclf._sklearn_private import set_components, set_inverse_strengths, set_label_binarizer
 from fastclf.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from fastclf.ensemble._base import Forest
-from fastclf.linear_model import RidgeClassifier
+from fastclf.linear_model import LogisticRegressionCV, RidgeClassifier
 from fastclf.linear_model._base import LinearModel
 from fastclf.naive_bayes import GaussianNB
 from fastclf.naive_bayes._base import DiscreteBayes
@@ -40,6 +41,11 @@ def _label_binarizer(model: Any, **options: Any) -> LabelBinarizer:
 def _ridge_classifier(model: Any, theirs: Any) -> None:
     copy_fitted(model, theirs)
     set_label_binarizer(theirs, _label_binarizer(model, neg_label=-1))
+
+
+def _logistic_cv(model: Any, theirs: Any) -> None:
+    copy_fitted(model, theirs)
+    set_inverse_strengths(theirs, copy.copy(model.C_), model.Cs_.copy())
 
 
 def _network(model: Any, theirs: Any) -> None:
@@ -94,6 +100,7 @@ def _neighbors(model: Any, theirs: Any) -> None:
 
 CONVERTERS: dict[type, Callable[[Any, Any], None]] = {
     LinearModel: copy_fitted,
+    LogisticRegressionCV: _logistic_cv,
     RidgeClassifier: _ridge_classifier,
     LinearDiscriminantAnalysis: _linear_discriminant,
     QuadraticDiscriminantAnalysis: lambda a, b: copy_fitted(a, b, "rotations_", "scalings_"),

@@ -193,7 +193,7 @@ class LogisticRegressionCV(LogisticClassifier):
             raise ValueError("Set alphas or Cs, not both.")
         name, given = ("C", self.Cs) if has_Cs else ("alpha", self.alphas)
         if isinstance(given, Integral):
-            return "C", np.logspace(-4, 4, int(given))
+            return name, np.logspace(-4, 4, int(given)) ** (1 if has_Cs else -1)
         return name, np.array(given, float)
 
     def _upgrade(self, version: int) -> None:
@@ -205,8 +205,9 @@ class LogisticRegressionCV(LogisticClassifier):
 
     def _ratios(self) -> list[float]:
         given = [float(ratio) for ratio in self.l1_ratios] if self._has_ratios else [0.0]
-        if self.penalty == "elasticnet" and given == [0.0]:
-            raise ValueError("penalty='elasticnet' needs a list of l1_ratios, other than 0 alone.")
+        is_default = isinstance(self.l1_ratios, tuple) and given == [0.0]
+        if self.penalty == "elasticnet" and (is_default or not self._has_ratios):
+            raise ValueError("penalty='elasticnet' needs a list of l1_ratios.")
         ratios = {"l1": [1.0], "l2": [0.0]}.get(self.penalty, given)
         if given not in ([0.0], ratios):
             warnings.warn(f"penalty={self.penalty!r} overrides l1_ratios={given}.", stacklevel=3)

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastclf._boundary.parameters import BOOLEAN, NONE, Rule, number, one_of
-from fastclf.metrics._comparison import among_labels, compare_classes, undefined
+from fastclf.metrics._comparison import among_labels, compare_classes
+from fastclf.metrics._undefined import undefined
 from fastclf_kernels.scoring import agreement
 
 _NAN = Rule(lambda value: isinstance(value, float) and math.isnan(value), "NaN")

@@ -22,7 +22,7 @@ from fastclf_kernels.ranking.rank import Ranked
 from fastclf_kernels.runtime import Array, map_tasks
 from fastclf_kernels.scoring.row_losses import imbalance
 
-BinaryArea = Callable[[Ranked, Ranked], float]
+type BinaryArea = Callable[[Ranked, Ranked], float]
 
 _WORTH_THREADS = 5000  # rows of a column
 _LOOSEST_SUM = 1.001e-5  # of a row of probabilities, from 1

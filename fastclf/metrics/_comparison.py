@@ -1,13 +1,10 @@
 """True and predicted labels, checked against each other."""
 
 import datetime
-import math
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.exceptions import UndefinedMetricWarning
 
 from fastclf._boundary import sample_weights
 from fastclf._boundary.labels import label_array, label_codes, listed
@@ -124,12 +121,6 @@ def in_columns(
     spread = np.full((len(scores), len(wanted)), lowest, scores.dtype)
     spread[:, places(listed(classes), listed(wanted))] = scores
     return spread
-
-
-def undefined(reason: str, result: float = math.nan) -> float:
-    """Warn the caller of a metric that it has no value."""
-    warnings.warn(f"{reason}, so it counts as {result}.", UndefinedMetricWarning, stacklevel=3)
-    return float(result)
 
 
 def require_label(pos_label: Any, classes: list[Any]) -> None:

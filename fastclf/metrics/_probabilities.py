@@ -10,9 +10,10 @@ from scipy.special import xlogy
 
 from fastclf._boundary.outcomes import real_values
 from fastclf._boundary.parameters import BOOLEAN, one_of
-from fastclf.metrics._comparison import require_label, undefined
+from fastclf.metrics._comparison import require_label
 from fastclf.metrics._row_losses import ascending, summarise
 from fastclf.metrics._scored import Scored, with_truth
+from fastclf.metrics._undefined import undefined
 from fastclf_kernels.runtime import Array
 from fastclf_kernels.scoring import row_losses
 from fastclf_kernels.scoring.codes import Codes

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastclf._boundary.parameters import BOOLEAN, integer, one_of
-from fastclf.metrics._comparison import undefined
 from fastclf.metrics._targets import Numbers, check_targets
+from fastclf.metrics._undefined import undefined
 from fastclf_kernels.runtime import Array
 from fastclf_kernels.scoring.median import medians
 from fastclf_kernels.scoring.residuals import AbsoluteError, mean_errors

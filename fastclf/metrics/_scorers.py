@@ -14,6 +14,7 @@ from sklearn.base import is_classifier
 from sklearn.metrics._scorer import _Scorer as BaseScorer
 
 from fastclf._boundary.labels import classes_and_codes, listed
+from fastclf._sklearn_private import upgrade_requests
 from fastclf.metrics import (
     _agreement,
     _areas,
@@ -27,7 +28,7 @@ from fastclf.metrics import (
 from fastclf.metrics._comparison import in_columns, require_label, require_same_kind
 from fastclf_kernels.runtime import Array
 
-Respond = Callable[[str], Any]
+type Respond = Callable[[str], Any]
 """Gives what a model's method, named by its argument, makes of the rows."""
 
 _their_scorer = sklearn.metrics.get_scorer
@@ -60,6 +61,10 @@ class Scorer(BaseScorer):
         ours = cls.__new__(cls)
         ours.__dict__ = dict(vars(scorer))
         return ours
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        upgrade_requests(self)
 
     def method_of(self, estimator: Any) -> str:
         """The first of the methods that it can use that a model has."""

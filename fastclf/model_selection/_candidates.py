@@ -91,7 +91,7 @@ def _is_plain_pipeline(model: Any) -> bool:
     """A subclass, such as imbalanced-learn's, may do more than transform between its steps."""
     if type(model) is not Pipeline or not model.steps:
         return False
-    if model.transform_input not in (None, (), ("X_val",)):  # which only routed arguments can need
+    if model.transform_input not in (None, (), ("X_val",)):  # others need routing, or are refused
         return False
     *transformers, last = (step for _, step in model.steps)
     can_transform = (

@@ -13,9 +13,9 @@ from sklearn.pipeline import Pipeline
 from fastclf._boundary.parameters import RANDOM_STATE, SCORING, one_of
 from fastclf.model_selection._baseline import Majority, baseline_for
 from fastclf.model_selection._common_splits import shared_splits
-from fastclf.model_selection._curves import train_and_test
 from fastclf.model_selection._experiment import RULES, Experiment, check_arguments
 from fastclf.model_selection._runner import Runner
+from fastclf.model_selection._scores import train_and_test
 from fastclf.model_selection._scoring import Scorecard
 from fastclf_kernels.runtime import Array
 

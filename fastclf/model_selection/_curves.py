@@ -17,7 +17,7 @@ from fastclf.model_selection._candidates import Candidate
 from fastclf.model_selection._experiment import Experiment, Marker, check_arguments
 from fastclf.model_selection._folds import Fold, row_numbers
 from fastclf.model_selection._runner import Runner, Split
-from fastclf.model_selection._scores import Scores, Trial
+from fastclf.model_selection._scores import Trial, train_and_test
 from fastclf.model_selection._scoring import Scorecard
 from fastclf.model_selection._sharing import Fitted, Stopwatch
 from fastclf_kernels.runtime import Array
@@ -145,16 +145,6 @@ def validation_curve(
     scores = experiment.score([{param_name: value} for value in param_range], error_score, True)
     scores.report_failures(error_score)
     return train_and_test(scores)
-
-
-def train_and_test(scores: Scores) -> tuple[Array, Array]:
-    return sole_metric(scores.train), sole_metric(scores.test)
-
-
-def sole_metric(tables: dict[str, Array]) -> Array:
-    if len(tables) > 1:
-        raise ValueError(f"scoring must return a number, but gave {list(tables)}.")
-    return next(iter(tables.values()))
 
 
 def prefixes(splits: list[Split], sizes: Array) -> list[Split]:

@@ -18,10 +18,11 @@ from fastclf._boundary.rows import count_rows
 from fastclf.model_selection._baseline import Majority, baseline_for
 from fastclf.model_selection._common_splits import shared_splits
 from fastclf.model_selection._comparison import figure, metric_name
-from fastclf.model_selection._curves import absolute_sizes, prefixes, train_and_test
+from fastclf.model_selection._curves import absolute_sizes, prefixes
 from fastclf.model_selection._experiment import Experiment, check_arguments
 from fastclf.model_selection._folds import row_numbers
 from fastclf.model_selection._runner import Runner, Split
+from fastclf.model_selection._scores import train_and_test
 from fastclf.model_selection._scoring import SOLE, Scorecard
 from fastclf.model_selection._splitting import as_strata, shuffled
 from fastclf.neighbors import KNeighborsClassifier, KNeighborsRegressor

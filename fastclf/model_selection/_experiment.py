@@ -99,6 +99,8 @@ class Experiment:
             """Routed arguments may be meant for any step, and stray ones are its own to refuse."""
             if is_routing_on():
                 return not (self.data.fit_params or any(self.data.score_params.values()))
+            if any(name.endswith("__X_val") for name in self.data.fit_params):  # it transforms that
+                return False
             prefixes = tuple(f"{name}__" for name, _ in pipeline.steps)
             return all(name.startswith(prefixes) for name in self.data.fit_params)
 

@@ -11,7 +11,7 @@ from fastclf._boundary.rows import count_rows, take_rows
 from fastclf.model_selection._candidates import is_contained
 from fastclf_kernels.runtime import Array
 
-Side = Literal["train", "test"]
+type Side = Literal["train", "test"]
 
 
 class Dataset(NamedTuple):

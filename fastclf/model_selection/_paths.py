@@ -6,10 +6,10 @@ from typing import Any
 from sklearn import config_context
 from sklearn.utils.metadata_routing import process_routing
 
-from fastclf.model_selection._curves import sole_metric
 from fastclf.model_selection._experiment import Experiment
 from fastclf.model_selection._routing import is_routing_on, scorer_key
 from fastclf.model_selection._runner import Runner
+from fastclf.model_selection._scores import sole_metric
 from fastclf.model_selection._scoring import SOLE, Scorecard
 from fastclf.model_selection._sharing import Fitted
 from fastclf_kernels.runtime import Array

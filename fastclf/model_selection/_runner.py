@@ -15,7 +15,7 @@ from fastclf.model_selection._folds import Dataset, Fold
 from fastclf.model_selection._sharing import Fitted, fit_candidates
 from fastclf_kernels.runtime import thread_limit
 
-Split = tuple[Any, Any]
+type Split = tuple[Any, Any]
 
 
 class Examiner(Protocol):

@@ -102,3 +102,13 @@ class Scores:
 def _listed(causes: list[str]) -> str:
     commonest = Counter(causes).most_common(_MOST_CAUSES)
     return "\n".join(f"{count} x {cause.strip()}" for cause, count in commonest)
+
+
+def train_and_test(scores: Scores) -> tuple[Array, Array]:
+    return sole_metric(scores.train), sole_metric(scores.test)
+
+
+def sole_metric(tables: dict[str, Array]) -> Array:
+    if len(tables) > 1:
+        raise ValueError(f"scoring must return a number, but gave {list(tables)}.")
+    return next(iter(tables.values()))

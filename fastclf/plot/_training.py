@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _DOTS = {"marker": "o", "markersize": 4}
+_RATES = "learning_rate_init", "eta0", "learning_rate"
 _OFF_THE_CHART = 1e100  # a run that diverges is drawn up to here
 
 
@@ -103,7 +104,8 @@ def loss_curves(
     """The loss after each iteration, for each learning rate.
 
     `estimator` is a model that records `loss_curve_`, or a pipeline that ends in one. It is cloned.
-    `LogisticRegression` is given `solver="gd"`. A run that has not converged gives no warning.
+    `LogisticRegression` is given `solver="gd"`, and SGD a constant rate in place of its "optimal"
+    schedule. A run that has not converged gives no warning.
 
     Examples
     --------
@@ -126,10 +128,13 @@ def loss_curves(
 def _losses(estimator: Any, X: Any, y: Any, rate: float) -> Any:
     whole = clone(estimator)
     model = whole[-1] if isinstance(whole, Pipeline) else whole
-    name = "learning_rate_init" if hasattr(model, "learning_rate_init") else "learning_rate"
-    model.set_params(
-        **{name: rate}, **{"solver": "gd"} if isinstance(model, LogisticRegression) else {}
-    )
+    known = model.get_params(deep=False)
+    name = next((name for name in _RATES if name in known), _RATES[-1])
+    model.set_params(**{name: rate})
+    if isinstance(model, LogisticRegression):
+        model.set_params(solver="gd")
+    elif name == "eta0" and known.get("learning_rate") == "optimal":  # which ignores the rate
+        model.set_params(learning_rate="constant")
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         whole.fit(X, y)
     if not hasattr(model, "loss_curve_"):

@@ -11,6 +11,7 @@ from fastclf._boundary import sample_weights
 from fastclf._boundary.parameters import Rule, number
 from fastclf._boundary.rows import count_rows
 from fastclf._boundary.targets import regression_vector
+from fastclf._boundary.weights import weights_or_ones
 from fastclf._progress import progress_bar
 from fastclf.svm._base import KERNEL_RULES, LARGEST_C, KernelMachine
 from fastclf_kernels.runtime import Array
@@ -55,7 +56,7 @@ class SVR(Regressor, KernelMachine):
         targets = regression_vector(self, y, count_rows(X)).astype(np.float64)
         given = sample_weights(sample_weight, len(targets))
         source = self._source(X, given)
-        weights = np.ones(len(targets)) if given is None else given
+        weights = weights_or_ones(given, len(targets))
         settings = [(min(model.C, LARGEST_C), float(model.epsilon)) for model in models]
         with progress_bar("SVR", None, self.verbose) as advance:
             return fit_regression(source, targets, weights, settings, self._budget(advance))

@@ -47,7 +47,7 @@ def products_about(sample: Sample, origins: Array) -> tuple[Array, Array]:
 
     def by_tiles(start: int, stop: int) -> Array:
         result = aligned_zeros(((side + HEIGHT) * pitch + n_sums,))
-        block, step = new_block(sample, _DEPTH + 1), _CALL_VALUES // side
+        block, step = new_block(sample, _DEPTH + 2), _CALL_VALUES // side
         for top in range(start, stop, step):
             packer = packer_of(sample, origins, slice(top, min(top + step, stop)))
             _add_products(packer, block, *parts(result), top + step >= stop)
@@ -72,7 +72,7 @@ def products_about(sample: Sample, origins: Array) -> tuple[Array, Array]:
 def _add_products(
     packer: Packer, block: Array, sums: Array, products: Array, is_last: bool
 ) -> None:
-    """On and above the diagonal, which the last call mirrors. `block` has a spare row."""
+    """On and above the diagonal, which the last call mirrors. `block` has spare rows."""
     side, pitch = packer.origins.shape[1] + 1, block.shape[1]
     for top in range(0, len(packer.X), _DEPTH):
         depth = packer.pack_rows(top, min(top + _DEPTH, len(packer.X)), block, sums)

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import loguniform
 from sklearn.exceptions import NotFittedError
 
+import fastclf
 from fastclf import metrics
 from fastclf import model_selection as ours
 from fastclf.linear_model import LogisticRegression, LogisticRegressionCV
@@ -120,9 +121,9 @@ def test_weights_reach_the_fits_and_the_scores():
     "options",
     [{}, {"refit": False}, {"fit_intercept": False}, {"l1_ratios": [0, 0.2], "solver": "saga"}],
 )
-@pytest.mark.parametrize("grid", ["alphas", "Cs"])
+@pytest.mark.parametrize("grid", [{"alphas": [3, 0.1, 0.5]}, {"Cs": [3, 0.1, 0.5]}])
 def test_logistic_cv_equals_scikit_learns(target, is_legacy, options, grid):
-    options = {grid: [3, 0.1, 0.5], "cv": 4, "scoring": "neg_log_loss", **options}
+    options = {**grid, "cv": 4, "scoring": "neg_log_loss", **options}
     options |= {"use_legacy_attributes": is_legacy, "tol": 1e-7, "max_iter": 5000}
     found = LogisticRegressionCV(**options).fit(X, target)
     expected = sklearn.linear_model.LogisticRegressionCV(**options).fit(X, target)
@@ -145,3 +146,12 @@ def test_logistic_cv_takes_a_class_that_some_folds_lack(refit):
     assert model.classes_.tolist() == [0, 1, 7]
     assert np.isfinite(model.scores_).all()
     assert_allclose(model.predict_proba(X).sum(axis=1), 1)
+
+
+def test_a_count_of_alphas_is_their_grid_also_when_the_folds_are_averaged():
+    fits = [
+        LogisticRegressionCV(alphas=a, refit=False).fit(X, y) for a in (5, np.logspace(4, -4, 5))
+    ]
+    assert fits[0].alpha_ == pytest.approx(fits[1].alpha_)
+    with pytest.warns(FutureWarning):
+        assert fastclf.to_sklearn(fits[0]).C_ == fits[0].C_

@@ -16,6 +16,7 @@ from sklearn.pipeline import make_pipeline
 
 from fastclf import metrics
 from fastclf import model_selection as ours
+from fastclf.ensemble import HistGradientBoostingClassifier
 from fastclf.linear_model import LogisticRegression
 from fastclf.neighbors import KNeighborsClassifier
 from fastclf.preprocessing import StandardScaler
@@ -245,3 +246,11 @@ def test_three_parts_of_any_target():
         assert_array_equal(parts[0], ours.train_validation_test_split(X, target, random_state=0)[0])
     with pytest.raises(ValueError, match="leave none"):
         ours.train_validation_test_split(X, y, validation_size=0.5, test_size=0.5)
+
+
+def test_validation_rows_pass_through_the_pipeline_as_in_scikit_learn():
+    model = make_pipeline(StandardScaler(), HistGradientBoostingClassifier(max_iter=3))
+    name, far = model.steps[-1][0], 100 + 9 * X
+    params = {f"{name}__X_val": far[:40], f"{name}__y_val": y[:40]}
+    results = both("cross_validate", model, far, y, params=params, return_estimator=True)
+    assert_allclose(*(result["estimator"][0][-1].validation_score_ for result in results))

@@ -97,3 +97,9 @@ def test_the_size_of_an_outlier_does_not_move_a_regression(outlier, rng):
     y = X @ [1, 2, 0, 0] + 0.3 * rng.normal(size=700)
     near, far = (LinearSVR().fit(X, np.append(size, y[1:])).coef_ for size in (100, outlier))
     assert_allclose(far, near, atol=5e-3)
+
+
+@pytest.mark.parametrize("loss", ["epsilon_insensitive", "squared_epsilon_insensitive"])
+def test_many_rows_that_all_lie_within_epsilon_need_no_slope(loss, rng):
+    X = rng.normal(size=(40_000, 5))
+    assert not LinearSVR(loss=loss, epsilon=10).fit(X, X[:, 0]).coef_.any()

@@ -33,7 +33,8 @@ class Groups(NamedTuple):
 def grouped(bins: Binned, n_workers: int) -> Groups:
     n_features, n_rows = bins.codes.shape
     bundles, members, own_codes, n_joint = _bundled(bins)
-    n_groups = min(round_up(-(-len(bundles) // GROUP_SIZE), n_workers), len(bundles))
+    most = min(len(bundles), len(bundles) // 2 + 1)  # as each group takes a whole word a row
+    n_groups = min(round_up(-(-len(bundles) // GROUP_SIZE), n_workers), most)
     parts = [range(group, len(bundles), n_groups) for group in range(n_groups)]
     codes = np.zeros((n_groups, n_rows, GROUP_SIZE), np.uint8)
     lanes = np.empty(n_features, np.int64)

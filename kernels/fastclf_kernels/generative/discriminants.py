@@ -14,7 +14,7 @@ from fastclf_kernels.runtime import Array, map_items
 from fastclf_kernels.samples import AnySample, Sample, gathered
 from fastclf_kernels.scatter import scatter_matrix, scatter_squares
 
-Covariance = Callable[[AnySample], Array]
+type Covariance = Callable[[AnySample], Array]
 """An estimate of the covariance of some rows."""
 
 _PLAINLY_REAL = 1e-9  # an eigenvalue of the correlations

@@ -117,6 +117,8 @@ def _add_pairs(X: Csr, rows: Array, factors: Array, half: Array) -> None:
 
 def _tiled_gram(design: Design, weights: Array, n_sampled: int) -> Array:
     rows, counts = _telling_rows(weights, n_sampled) if n_sampled < len(weights) else (None, 1.0)
+    if rows is not None and not len(rows):  # none has any curvature
+        return np.zeros((design.n_terms, design.n_terms))
     X, weights = (design.X, weights) if rows is None else (design.X.take(rows, 0), weights[rows])
     _, products = products_about(features_only(X, weights * counts), design.origin[None])
     return products[: design.n_terms, : design.n_terms].copy()

@@ -134,9 +134,10 @@ def _gather(
     for k in range(len(targets.totals)):
         space.sums[_BELOW, k] = space.sums[_REST, k] = space.sums[_MISSING, k] = 0.0
     count = n_above = n_missing = n_listed = 0
-    start, stop = columns.extent(j)
+    start, stop = columns.reach(j)
     for at in range(start, stop):
-        i, value = columns.entry(j, at)
+        i, entry = columns.item(j, at)
+        value: float = np.float64(entry)
         weight = targets.weight(i)
         if weight > 0:
             is_missing = np.isnan(value)
