@@ -45,8 +45,8 @@ def dask() -> None:
 
     rows, labels = datasets.synthetic(400_000, 20)
     peer = dask_ml.linear_model.LogisticRegression
-    models = {"fastclf": LogisticRegression()}
-    models |= {f"dask-ml, {name}": peer(solver=name) for name in ("lbfgs", "newton")}
+    # Its "lbfgs" solver fails on SciPy 1.18.
+    models = {"fastclf": LogisticRegression(), "dask-ml, newton": peer(solver="newton")}
     lines = []
     options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with Client(n_workers=joblib.cpu_count(), **options):
@@ -55,7 +55,7 @@ def dask() -> None:
         wait([X, y])
         for name, model in models.items():
             fit = functools.partial(model.fit, X, y)
-            seconds = min(timeit.repeat(fit, number=1, repeat=2 if name == "fastclf" else 1))
+            seconds = min(timeit.repeat(fit, number=1, repeat=3))
             scores = rows @ np.ravel(model.coef_) + model.intercept_
             loss = log_loss(labels, 1 / (1 + np.exp(-scores)))
             lines.append(table_line(name, f"{seconds:.2f} s", f"{loss:.6f}"))
