@@ -62,6 +62,9 @@ def _scores(n_rows: int) -> None:
         if kind != "?":
             _call(_OF_CLASS_SCORES, (steps % 3).astype(kind), shares)
         if kind == "i8":
+            metrics.bootstrap_interval(
+                metrics.roc_auc_score, steps % 2, shares[:, 0], n_resamples=50, random_state=0
+            )
             _call("roc_auc_score", steps % 3, shares, multi_class="ovo")
             _call("roc_auc_score", steps % 3, shares, multi_class="ovr")
             _call(

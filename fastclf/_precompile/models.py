@@ -161,7 +161,7 @@ def _search_otherwise() -> None:
 
 
 def _share_work() -> None:
-    grid = {"n_neighbors": [2, 3], "weights": ["uniform", "distance"]}
+    grid = {"n_neighbors": [10, 12], "weights": ["uniform", "distance"]}
     for form in forms((60, 4), (1500, 300, 0.02)):
         X = dense(form.rows())
         y = form.targets(X, 2)
