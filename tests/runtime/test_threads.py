@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from fastclf.linear_model import LogisticRegression
 from fastclf_kernels.runtime import map_items, map_tasks, serial_blas, sum_spans, thread_limit
-from fastclf_kernels.runtime.native import native_pools
+from fastclf_kernels.runtime.native import limits, native_pools
 from fastclf_kernels.runtime.threads import spans, thread_count
 from tests.samples import blobs
 
@@ -84,6 +84,17 @@ def test_overlapping_blas_limits_restore_the_original():
         assert counts() <= {1}
         other.submit(overlapping.__exit__, None, None, None).result()
         assert counts() == before
+
+
+def test_an_inner_blas_limit_leaves_the_outer_one_in_force():
+    pools = native_pools().shared_blas + native_pools().own_blas
+    with threadpool_limits(2, "blas"):
+        before = limits(pools)
+        with serial_blas():
+            with serial_blas():
+                pass
+            assert set(limits(pools)) == {1}
+        assert limits(pools) == before
 
 
 def test_results_have_the_same_bits_on_any_number_of_threads(classifier, rng):
