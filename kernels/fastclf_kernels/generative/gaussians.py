@@ -5,7 +5,7 @@ import numpy as np
 from fastclf_kernels.runtime import Array, kernel, map_spans, serial_blas
 from fastclf_kernels.scanning import NonFiniteError, all_finite
 
-_BLOCK_VALUES = 1 << 13
+_BLOCK_VALUES = 1 << 16  # with fewer, threads spend their time waiting for the interpreter lock
 
 
 def overall_variances(weights: Array, means: Array, squares: Array) -> Array:
