@@ -99,6 +99,8 @@ def joined(groves: list[Grove]) -> Grove:
             fields[name] = offsets(np.concatenate([part[1:] - part[:-1] for part in parts]))
         else:
             fields[name] = np.concatenate(parts, dtype=SPLIT if name == "splits" else None)
+    if np.array_equal(fields["amounts"], fields["weights"]):  # every leaf is pure
+        fields["amounts"] = fields["weights"]
     return Grove(*groves[0][:2], **fields)
 
 
